@@ -1,0 +1,199 @@
+//! Finds the controls of a page: native ones, ARIA widgets, and plain elements that act as controls.
+
+use std::collections::HashMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Flags, Lexicon, Node, NodeId, caption, stepper};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    /// Shows text in a box, whether or not it can be typed in.
+    Text,
+    /// A native `<select>`.
+    Select,
+    /// Is on or off: a checkbox, radio button, tab or option.
+    Toggle,
+    /// Anything else that takes a click.
+    Button,
+    /// A number between a minus and a plus.
+    Stepper,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reach {
+    Usable,
+    Disabled,
+    Hidden,
+}
+
+/// Where a text about a control was found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    Aria,
+    Label,
+    /// The text on a button or toggle.
+    Own,
+    Placeholder,
+    /// The nearest free text.
+    Caption,
+    Title,
+    /// The choices that it offers, or the one that it shows.
+    Options,
+    Value,
+    /// The `name` and `autocomplete` attributes.
+    Name,
+    /// No text, but its place: the second of two place fields, or the submit button of a form.
+    Structure,
+    /// Its id and classes.
+    Token,
+}
+
+/// An input, its label and its icon are one control.
+#[derive(Clone, Debug)]
+pub struct Control {
+    pub node: NodeId,
+    /// What to click: the node, or the label that is drawn in its place.
+    pub handle: NodeId,
+    /// The box around it that holds no other control.
+    pub cell: NodeId,
+    pub kind: Kind,
+    pub reach: Reach,
+    /// A stepper's minus and plus.
+    pub steps: Option<(NodeId, NodeId)>,
+    pub texts: Vec<(Source, String)>,
+}
+
+/// A control while its page is at hand.
+pub(crate) struct Draft<'p> {
+    pub node: Node<'p>,
+    pub kind: Kind,
+    pub labels: Vec<Node<'p>>,
+    pub steps: Option<(Node<'p>, Node<'p>)>,
+}
+
+/// An element smaller than this, in pixels, is a stand-in for something drawn elsewhere.
+const LEAST_SIZE: f32 = 2.0;
+
+/// The controls in and below a node, in document order.
+pub fn controls(root: Node<'_>, lexicon: &Lexicon) -> Vec<Control> {
+    let mut labels = HashMap::<NodeId, Vec<Node<'_>>>::new();
+    for node in root.subtree() {
+        if let Some(target) = node.facts().labelled {
+            labels.entry(target).or_default().push(node);
+        }
+    }
+    let mut drafts: Vec<Draft<'_>> = Vec::new();
+    let mut open: Vec<usize> = Vec::new();
+    let mut wrappers = Vec::new();
+    for node in root.subtree() {
+        let Some(kind) = kind_of(node) else { continue };
+        while open.pop_if(|outer| !drafts[*outer].node.contains(node)).is_some() {}
+        if open.last().is_some_and(|&outer| is_segmented(drafts[outer].node)) && kind == Kind::Text {
+            continue;
+        } else if is_field(node) {
+            wrappers.extend(open.iter().filter(|_| is_drawn(node) || kind == Kind::Toggle));
+        } else if node.lineage().any(|each| each.facts().labelled.is_some()) && node.role().is_empty() {
+            continue;
+        } else if let Some(&outer) = open.last() {
+            let is_part =
+                is_declared(drafts[outer].node) || !is_declared(node) && drafts[outer].node.text() == node.text();
+            if is_part {
+                continue;
+            } else if has_words(node) {
+                wrappers.push(outer);
+            }
+        }
+        open.push(drafts.len());
+        drafts.push(Draft { node, kind, labels: labels.remove(&node.id()).unwrap_or_default(), steps: None });
+    }
+    wrappers.sort_unstable();
+    let kept = drafts.into_iter().enumerate().filter(|(at, _)| wrappers.binary_search(at).is_err());
+    let drafts = stepper::gather(root, kept.map(|(_, draft)| draft).collect(), lexicon);
+    caption::name_all(root, &drafts)
+}
+
+impl<'p> Draft<'p> {
+    pub fn handle(&self) -> Node<'p> {
+        let label = self.labels.iter().copied().find(|&label| label.is_seen() && is_drawn(label));
+        if self.node.is_seen() && is_drawn(self.node) {
+            return self.node;
+        }
+        // A native control that is transparent, or hidden altogether, is styled through what is around it.
+        let wrapper = self.node.parent().filter(|&parent| is_field(self.node) && parent.is_seen() && is_drawn(parent));
+        match self.kind {
+            Kind::Toggle => label.or(wrapper.filter(|_| is_drawn(self.node))),
+            _ => wrapper.filter(|_| !self.node.has(Flags::GONE) && self.node.rect().right() > 0.0),
+        }
+        .unwrap_or(self.node)
+    }
+
+    pub fn reach(&self) -> Reach {
+        let handle = self.handle();
+        if !handle.is_seen() || !is_drawn(handle) {
+            Reach::Hidden
+        } else if self.node.has(Flags::DISABLED) {
+            Reach::Disabled
+        } else {
+            Reach::Usable
+        }
+    }
+
+    /// A button with no words of its own: an icon beside a field, which does not end the field's cell.
+    pub fn is_icon(&self) -> bool {
+        self.kind == Kind::Button && !has_words(self.node)
+    }
+}
+
+fn kind_of(node: Node<'_>) -> Option<Kind> {
+    let kind = match (node.tag(), node.role()) {
+        ("input", _) => match node.attribute("type").unwrap_or_default().to_ascii_lowercase().as_str() {
+            "hidden" => return None,
+            "checkbox" | "radio" => Kind::Toggle,
+            "submit" | "button" | "image" | "reset" | "file" | "range" => Kind::Button,
+            _ => Kind::Text,
+        },
+        ("select", _) => Kind::Select,
+        ("textarea", _) | (_, "textbox" | "searchbox") => Kind::Text,
+        _ if node.has(Flags::EDITABLE) || is_segmented(node) => Kind::Text,
+        (_, "checkbox" | "radio" | "switch" | "tab" | "option" | "menuitemradio") => Kind::Toggle,
+        _ if node.attribute("aria-pressed").is_some() => Kind::Toggle,
+        ("label", _) if node.facts().labelled.is_some() => return None,
+        _ if is_declared(node) || node.role() == "combobox" || node.has(Flags::POINTER) => Kind::Button,
+        _ => return None,
+    };
+    // Libraries keep a copy of a widget's value in a field that they hide from everyone.
+    let is_copy = kind != Kind::Toggle && node.affirms("aria-hidden") && !(node.is_seen() && is_drawn(node));
+    (!is_copy).then_some(kind)
+}
+
+/// One field in parts, such as a day, a month and a year.
+fn is_segmented(node: Node<'_>) -> bool {
+    let is_part = |part: &Node<'_>| part.role() == "spinbutton" && part.tag() != "input";
+    node.role() == "group" && (2..=3).contains(&node.subtree().filter(is_part).count()) && node.lines().len() <= 2
+}
+
+/// Holds a value of its own, whatever is around it.
+fn is_field(node: Node<'_>) -> bool {
+    matches!(node.tag(), "input" | "select" | "textarea") || node.has(Flags::EDITABLE)
+}
+
+/// Says by its tag or role that it is one control, so that what is inside is part of it.
+pub(crate) fn is_declared(node: Node<'_>) -> bool {
+    matches!(node.tag(), "button" | "a" | "summary" | "input" | "select" | "textarea")
+        || matches!(node.role(), "button" | "link" | "checkbox" | "radio" | "switch" | "tab" | "option")
+        || matches!(node.role(), "menuitem" | "menuitemradio" | "textbox" | "searchbox")
+}
+
+fn is_drawn(node: Node<'_>) -> bool {
+    node.rect().width > LEAST_SIZE && node.rect().height > LEAST_SIZE
+}
+
+/// Whether a person reads a letter or digit on it.
+pub fn has_words(node: Node<'_>) -> bool {
+    let worded = |each: Node<'_>| each.facts().text.chars().any(char::is_alphanumeric);
+    node.texts().any(worded) || node.tag() == "input" && worded(node)
+}

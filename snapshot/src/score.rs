@@ -1,0 +1,148 @@
+//! Puts text, position and interactability together, and gives each control its label.
+
+use crate::caption::is_link;
+use crate::control::{has_words, is_declared};
+use crate::evidence::{Claim, claims};
+use crate::lexicon::{LabelId, Role};
+use crate::panel::{Panel, panels};
+use crate::{Candidate, Control, Doubt, Index, Kind, Lexicon, Node, Reach, Source, controls};
+
+/// What the caller is looking for.
+#[derive(Clone, Copy, Debug)]
+pub enum Focus<'a> {
+    /// Whatever forms the page has.
+    Any,
+    /// One form of the lexicon. Panels that are another form count for nothing.
+    Form(&'a str),
+    /// The root is a popup that a known control opened, so all in it is in the right place.
+    Popup,
+}
+
+/// How far below the `fallback` threshold a doubted candidate is held.
+const HELD_BELOW: f32 = 0.01;
+
+/// Scores every control in and below a node.
+pub fn score(root: Node<'_>, lexicon: &Lexicon, focus: Focus<'_>) -> Index {
+    let controls = controls(root, lexicon);
+    let claims = claims(root.page(), &controls, lexicon);
+    let mut panels = if let Focus::Popup = focus { Vec::new() } else { panels(root, &controls, &claims, lexicon) };
+    if let Focus::Form(name) = focus {
+        panels.retain(|panel| lexicon.forms[panel.form].0 == name);
+    }
+    panels.sort_by(|a, b| b.strength.total_cmp(&a.strength));
+    let scorer = Scorer { lexicon, focus, panels };
+    let mut index =
+        Index { tiers: lexicon.weights.tiers, panel: scorer.panels.first().map(|p| p.node.id()), ..Index::default() };
+    for (control, claims) in controls.iter().zip(claims) {
+        let Some(node) = root.page().get(control.node) else { continue };
+        let scored: Vec<_> =
+            claims.into_iter().map(|claim| (claim.label, scorer.candidate(control, node, claim))).collect();
+        for (label, candidate) in &scored {
+            if !scored.iter().any(|(other, rival)| scorer.displaces((*other, rival), (*label, candidate))) {
+                index.labels.entry(lexicon.labels[*label].0.clone()).or_default().push(candidate.clone());
+            }
+        }
+    }
+    for candidates in index.labels.values_mut() {
+        candidates.sort_by(|a, b| b.confidence.total_cmp(&a.confidence));
+        merge_choices(candidates, root);
+        merge_icons(candidates, root);
+    }
+    Index { controls, ..index }
+}
+
+/// The buttons of one group of choices are one candidate for the group's label.
+fn merge_choices(candidates: &mut Vec<Candidate>, root: Node<'_>) {
+    let mut groups = Vec::new();
+    candidates.retain(|candidate| {
+        let source = candidate.evidence.source;
+        let is_choice =
+            source == Source::Options || source == Source::Caption && candidate.control.kind == Kind::Toggle;
+        let own = root.page().get(candidate.control.cell).filter(|_| is_choice).and_then(Node::parent).map(Node::id);
+        let is_first = own.is_none_or(|own| !groups.contains(&own));
+        groups.extend(own);
+        is_first
+    });
+}
+
+/// The icon in a field's box is part of that field.
+fn merge_icons(candidates: &mut Vec<Candidate>, root: Node<'_>) {
+    let node = |id| root.page().get(id);
+    let cells: Vec<_> =
+        candidates.iter().filter_map(|each| Some((each.control.node, node(each.control.cell)?))).collect();
+    candidates.retain(|Candidate { control, .. }| {
+        let icon = node(control.node).filter(|&own| control.kind == Kind::Button && !has_words(own));
+        !icon.is_some_and(|icon| {
+            cells.iter().any(|&(owner, cell)| owner != control.node && cell.contains(icon) && cell.id() != control.cell)
+        })
+    });
+}
+
+struct Scorer<'a, 'p> {
+    lexicon: &'a Lexicon,
+    focus: Focus<'a>,
+    /// Strongest first.
+    panels: Vec<Panel<'p>>,
+}
+
+impl Scorer<'_, '_> {
+    fn candidate(&self, control: &Control, node: Node<'_>, claim: Claim) -> Candidate {
+        let weights = &self.lexicon.weights;
+        let handle = node.page().get(control.handle).unwrap_or(node);
+        let (position, is_placed) = self.position(handle, claim.label);
+        let interactability = match control.reach {
+            Reach::Hidden => 0.0,
+            Reach::Disabled => weights.interactability.disabled,
+            Reach::Usable if is_link(node) => weights.interactability.link,
+            Reach::Usable if control.kind == Kind::Button && !is_declared(node) && node.role().is_empty() => {
+                weights.interactability.plain_element
+            }
+            Reach::Usable => 1.0,
+        };
+        let sum = weights.parts.text * claim.text
+            + weights.parts.position * position
+            + weights.parts.interactability * interactability;
+        let doubt =
+            if claim.tokens_only { Some(Doubt::TokensOnly) } else { (!is_placed).then_some(Doubt::OutsidePanel) };
+        // Scaled, not cut off, so that doubted candidates keep their order.
+        let confidence = if doubt.is_some() { sum * (weights.tiers.fallback - HELD_BELOW) } else { sum };
+        let (tier, text, evidence) = (weights.tiers.of(confidence), claim.text, claim.evidence);
+        Candidate { control: control.clone(), confidence, tier, text, position, interactability, evidence, doubt }
+    }
+
+    /// The position part, and whether the place is one where the label may be acted on.
+    fn position(&self, node: Node<'_>, label: LabelId) -> (f32, bool) {
+        let (weights, name) = (self.lexicon.weights.position, &self.lexicon.labels[label].0);
+        let belongs_to = |form: usize| {
+            let form = &self.lexicon.forms[form].1;
+            form.anchors.contains(name) || form.extras.contains(name)
+        };
+        if let Focus::Popup = self.focus {
+            return (1.0, true);
+        } else if !(0..self.lexicon.forms.len()).any(belongs_to) {
+            return (weights.without_form, true);
+        }
+        let suitable = || self.panels.iter().filter(|panel| belongs_to(panel.form));
+        let holding = self.panels.iter().find(|panel| panel.node.contains(node));
+        let beside =
+            |panel: &&Panel<'_>| node.is_seen() && panel.node.rect().distance(node.rect()) <= weights.beside_pixels;
+        let (Some(best), Some(panel)) = (suitable().next(), holding.or_else(|| suitable().find(beside))) else {
+            return (0.0, false);
+        };
+        let fit = if belongs_to(panel.form) { (panel.strength / best.strength).powi(2) } else { 0.0 };
+        let nearness = if holding.is_some() { 1.0 } else { weights.beside_panel };
+        let submits = self.lexicon.label(label).role == Some(Role::Submit);
+        let order = if submits && node.order() < panel.first_field.order() { weights.out_of_order } else { 1.0 };
+        (fit * nearness * order, fit >= weights.rival)
+    }
+
+    /// One control takes one label, unless the lexicon says that it can hold both.
+    fn displaces(&self, (winner, strong): (LabelId, &Candidate), (loser, weak): (LabelId, &Candidate)) -> bool {
+        let allows = |a: LabelId, b: LabelId| {
+            let (label, other) = (self.lexicon.label(a), &self.lexicon.labels[b].0);
+            label.shares.contains(other) || label.options.contains(other)
+        };
+        let is_worded = !matches!(weak.evidence.source, Source::Name | Source::Token | Source::Structure);
+        strong.confidence > weak.confidence && !(is_worded && (allows(winner, loser) || allows(loser, winner)))
+    }
+}

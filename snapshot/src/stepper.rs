@@ -1,0 +1,61 @@
+//! Recognises a number between a minus and a plus as one control.
+
+use crate::control::{Draft, has_words};
+use crate::{Kind, Lexicon, Node, Term};
+
+/// How many levels above the number the buttons may be.
+const MOST_LEVELS: usize = 4;
+/// A row with more nodes than this is more than a stepper.
+const MOST_NODES: usize = 40;
+/// How far from the number, in pixels, a button may be.
+const MOST_DISTANCE: f32 = 80.0;
+
+/// Replaces each number with two buttons by a stepper.
+pub(crate) fn gather<'p>(root: Node<'p>, mut drafts: Vec<Draft<'p>>, lexicon: &Lexicon) -> Vec<Draft<'p>> {
+    let numbers = root.subtree().filter(|node| node.is_seen() && (node.is_text() || node.tag() == "input"));
+    let is_count = |text: &str| text.split_whitespace().next().is_some_and(|first| first.parse::<u8>().is_ok());
+    let found: Vec<_> = numbers
+        .filter(|node| is_count(&node.facts().text))
+        .filter_map(|number| Some((number.element(), buttons_beside(number, &drafts, lexicon)?)))
+        .collect();
+    for (node, (minus, plus)) in found {
+        let labels = drafts.iter().find(|draft| draft.node == node).map(|draft| draft.labels.clone());
+        let around = minus.shared_with(plus);
+        drafts.retain(|draft| ![node, minus, plus, around].contains(&draft.node));
+        let at = drafts.partition_point(|draft| draft.node.order() < node.order());
+        drafts.insert(
+            at,
+            Draft { node, kind: Kind::Stepper, labels: labels.unwrap_or_default(), steps: Some((minus, plus)) },
+        );
+    }
+    drafts
+}
+
+fn buttons_beside<'p>(number: Node<'p>, drafts: &[Draft<'p>], lexicon: &Lexicon) -> Option<(Node<'p>, Node<'p>)> {
+    let is_sign = |node: Node<'_>, term| lexicon.reads(term, node) || node.subtree().any(|n| lexicon.is_coded(term, n));
+    let rows = number.lineage().skip(1).take(MOST_LEVELS).take_while(|row| row.span().len() <= MOST_NODES);
+    for row in rows {
+        let is_button = |node: Node<'_>| {
+            let drafted = drafts.binary_search_by_key(&node.order(), |draft| draft.node.order());
+            let signed = |term| node.children().any(|text| text.is_text() && lexicon.says(term, &text.facts().text));
+            drafted.is_ok_and(|at| drafts[at].kind == Kind::Button) || signed(Term::Increase) || signed(Term::Decrease)
+        };
+        let mut buttons: Vec<Node<'p>> = Vec::new();
+        for node in row.subtree().filter(|node| node.is_seen() && !node.is_text() && !node.contains(number)) {
+            let beside = node.rect().same_row(number.rect()) && node.rect().distance(number.rect()) <= MOST_DISTANCE;
+            let is_part = buttons.last().is_some_and(|outer| outer.contains(node));
+            if beside
+                && !is_part
+                && is_button(node)
+                && (!has_words(node) || is_sign(node, Term::Increase) || is_sign(node, Term::Decrease))
+            {
+                buttons.push(node);
+            }
+        }
+        if let [first, second] = buttons[..] {
+            let swapped = is_sign(first, Term::Increase) && !is_sign(second, Term::Increase);
+            return Some(if swapped { (second, first) } else { (first, second) });
+        }
+    }
+    None
+}

@@ -1,0 +1,68 @@
+//! The kinds of wording, other than labels, that drivers and readers look for.
+
+use serde::Deserialize;
+
+/// A key of a lexicon's `[terms]` table. `docs/lexicons.md` says where each is used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Term {
+    /// Adds nothing to a caption: "please select", "required".
+    Filler,
+    /// Says that a field holds a place.
+    Place,
+    /// Says that a field holds a date.
+    Date,
+    /// The day in a date pattern such as `dd/mm/yyyy`.
+    DayPattern,
+    MonthPattern,
+    YearPattern,
+    Next,
+    Previous,
+    /// Marks a calendar arrow that moves by more than a month.
+    Leap,
+    Increase,
+    Decrease,
+    /// Closes a popup and keeps what was chosen in it.
+    Confirm,
+    Close,
+    Decline,
+    Accept,
+    /// Marks a layer as a request for consent.
+    Consent,
+    /// Unfolds more of a form.
+    MoreOptions,
+    /// A class or state name for the chosen one of several.
+    Selected,
+    /// A class name for something that cannot be chosen.
+    Disabled,
+    /// A choice that narrows nothing: "Show all".
+    Any,
+    AllAirports,
+    /// Says nothing about which airport is meant: "International".
+    Airport,
+    /// Marks a suggestion as a station, hotel or district.
+    NotAirport,
+    /// Joins the two ends of a route.
+    Route,
+    NoResults,
+    Blocked,
+    Loading,
+    /// Loads more offers into the list.
+    ShowMore,
+    /// Leads to the list's next page.
+    NextPage,
+    /// Follows the number of offers: "60 flights".
+    Results,
+    /// Picks an offer.
+    Book,
+    Advert,
+    /// Marks an amount as something other than a fare: a saving, a fee, an instalment.
+    NotFare,
+    /// Marks a number as loyalty points.
+    Points,
+    Total,
+    PerPerson,
+    PerNight,
+    /// Introduces the currency of a page: "Prices in".
+    PricesIn,
+}

@@ -1,0 +1,185 @@
+//! Follows what happens in one tab: its windows and frames, their documents, and what they ask for.
+
+use std::collections::{HashMap, HashSet};
+
+use chromiumoxide_cdp::cdp::browser_protocol::emulation::{
+    MediaFeature, SetDeviceMetricsOverrideParams, SetEmulatedMediaParams, SetFocusEmulationEnabledParams,
+};
+use chromiumoxide_cdp::cdp::browser_protocol::fetch::EventRequestPaused;
+use chromiumoxide_cdp::cdp::browser_protocol::inspector::EventTargetCrashed;
+use chromiumoxide_cdp::cdp::browser_protocol::page::{
+    self, AddScriptToEvaluateOnNewDocumentParams, DialogType, EventFrameStartedLoading, EventFrameStoppedLoading,
+    EventJavascriptDialogOpening, HandleJavaScriptDialogParams,
+};
+use chromiumoxide_cdp::cdp::browser_protocol::target::{
+    EventAttachedToTarget, EventDetachedFromTarget, FilterEntry, SetAutoAttachParams, TargetFilter,
+};
+use chromiumoxide_cdp::cdp::js_protocol::runtime::{
+    self, EventExecutionContextCreated, EventExecutionContextDestroyed, EventExecutionContextsCleared,
+    RunIfWaitingForDebuggerParams,
+};
+use tokio::sync::{mpsc, watch};
+
+use super::connection::{Connection, Event, ROOT};
+use super::requests::Policy;
+use crate::page::{AGENT, CLOCK};
+
+const WORLD_NAME: &str = "actiondex";
+const VIEWPORT: (i64, i64) = (1366, 900);
+
+/// Where our scripts run in one document.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct World {
+    pub(super) session: String,
+    pub(super) context: String,
+}
+
+/// What a window's document came with.
+#[derive(Clone, Debug, Default)]
+pub struct Response {
+    pub status: u16,
+    pub retry_after: Option<String>,
+}
+
+#[derive(Debug, Default)]
+pub struct Window {
+    pub session: String,
+    /// Also the id of its top frame.
+    pub target: String,
+    pub origin: String,
+    /// Its origin when the form was sent.
+    pub home: String,
+    pub is_loading: bool,
+    pub response: Response,
+}
+
+#[derive(Debug, Default)]
+pub struct State {
+    /// The tab's own window, then those that it opened.
+    pub windows: Vec<Window>,
+    /// By frame.
+    pub worlds: HashMap<String, World>,
+    pub origins: HashSet<String>,
+    pub dialogs: Vec<String>,
+    pub may_have_cached_data: bool,
+    pub has_crashed: bool,
+}
+
+pub fn auto_attach(filter: TargetFilter) -> SetAutoAttachParams {
+    SetAutoAttachParams {
+        auto_attach: true,
+        wait_for_debugger_on_start: true,
+        flatten: Some(true),
+        filter: Some(filter),
+    }
+}
+
+pub struct Follower {
+    pub connection: Connection,
+    pub context: String,
+    pub policy: Policy,
+    pub state: watch::Sender<State>,
+}
+
+impl Follower {
+    /// Listens from now on, until the tab is dropped or the browser exits.
+    pub fn start(self) {
+        let (sender, mut events) = mpsc::unbounded_channel();
+        let listener = sender.downgrade();
+        self.connection.listen(ROOT, sender);
+        tokio::spawn(async move {
+            while let Some(event) = tokio::select! { event = events.recv() => event, () = self.state.closed() => None }
+            {
+                self.state.send_modify(|state| self.handle(&event, state, &listener));
+            }
+            self.state.send_modify(|state| state.has_crashed = true);
+        });
+    }
+
+    fn handle(&self, event: &Event, state: &mut State, listener: &mpsc::WeakUnboundedSender<Event>) {
+        let session = event.session.as_str();
+        if let Some(paused) = event.of::<EventRequestPaused>() {
+            state.may_have_cached_data |= self.policy.decide(&self.connection, session, &paused);
+            if let (Some(status), Some(window)) = (paused.response_status_code, state.window(paused.frame_id.inner())) {
+                let pause = paused
+                    .response_headers
+                    .into_iter()
+                    .flatten()
+                    .find(|each| each.name.eq_ignore_ascii_case("retry-after"));
+                window.response = Response { status: status as u16, retry_after: pause.map(|header| header.value) };
+            }
+        } else if let Some(EventExecutionContextCreated { context }) = event.of() {
+            let Some(frame) = context.aux_data.as_ref().and_then(|data| data["frameId"].as_str()) else { return };
+            if context.name == WORLD_NAME {
+                state.worlds.insert(frame.into(), World { session: session.into(), context: context.unique_id });
+            } else if context.origin.starts_with("http") {
+                state.origins.insert(context.origin.clone());
+                state.window(frame).into_iter().for_each(|window| window.origin.clone_from(&context.origin));
+            }
+        } else if let Some(gone) = event.of::<EventExecutionContextDestroyed>() {
+            state.worlds.retain(|_, world| world.context != gone.execution_context_unique_id);
+        } else if event.of::<EventExecutionContextsCleared>().is_some() {
+            state.worlds.retain(|_, world| world.session != session);
+        } else if let Some(EventFrameStartedLoading { frame_id }) = event.of() {
+            state.window(frame_id.inner()).into_iter().for_each(|window| window.is_loading = true);
+        } else if let Some(EventFrameStoppedLoading { frame_id }) = event.of() {
+            state.window(frame_id.inner()).into_iter().for_each(|window| window.is_loading = false);
+        } else if let Some(dialog) = event.of::<EventJavascriptDialogOpening>() {
+            // An open dialog leaves our input unacknowledged. Only "leave this page?" is agreed to.
+            self.connection.post(session, HandleJavaScriptDialogParams::new(dialog.r#type == DialogType::Beforeunload));
+            state.dialogs.push(dialog.message);
+        } else if let Some(EventAttachedToTarget { session_id, target_info, .. }) = event.of() {
+            let is_ours = target_info.browser_context_id.is_some_and(|context| *context.inner() == self.context);
+            let Some(listener) = listener.upgrade().filter(|_| is_ours || session != ROOT) else { return };
+            self.connection.listen(session_id.inner(), listener);
+            self.prepare(session_id.inner(), session == ROOT);
+            if session == ROOT {
+                state.windows.push(Window {
+                    session: session_id.into(),
+                    target: target_info.target_id.into(),
+                    ..Window::default()
+                });
+            }
+        } else if let Some(EventDetachedFromTarget { session_id }) = event.of() {
+            self.connection.stop_listening(session_id.inner());
+            state.worlds.retain(|_, world| world.session != *session_id.inner());
+            state.has_crashed |= state.windows.first().is_some_and(|own| own.session == *session_id.inner());
+            state.windows.retain(|window| window.session != *session_id.inner());
+        } else if event.of::<EventTargetCrashed>().is_some() {
+            state.worlds.retain(|_, world| world.session != session);
+            state.has_crashed |= state.windows.iter().any(|window| window.session == session);
+        }
+    }
+
+    /// Sets up a new window, or a frame in a process of its own, before any of its scripts runs.
+    fn prepare(&self, session: &str, is_window: bool) {
+        let connection = &self.connection;
+        let script = |source: &str, world: Option<&str>| AddScriptToEvaluateOnNewDocumentParams {
+            world_name: world.map(Into::into),
+            run_immediately: Some(true),
+            ..AddScriptToEvaluateOnNewDocumentParams::new(source)
+        };
+        connection.post(session, page::EnableParams::default());
+        connection.post(session, runtime::EnableParams::default());
+        connection.post(session, script(AGENT, Some(WORLD_NAME)));
+        connection.post(session, script(CLOCK, None));
+        connection.post(session, self.policy.interception());
+        connection.post(
+            session,
+            auto_attach(TargetFilter::new(vec![FilterEntry { exclude: None, r#type: Some("iframe".into()) }])),
+        );
+        let features = Some(vec![MediaFeature::new("prefers-reduced-motion", "reduce")]);
+        connection.post(session, SetEmulatedMediaParams { media: Some("screen".into()), features });
+        if is_window {
+            connection.post(session, SetDeviceMetricsOverrideParams::new(VIEWPORT.0, VIEWPORT.1, 1.0, false));
+            connection.post(session, SetFocusEmulationEnabledParams::new(true));
+        }
+        connection.post(session, RunIfWaitingForDebuggerParams::default());
+    }
+}
+
+impl State {
+    fn window(&mut self, frame: &str) -> Option<&mut Window> {
+        self.windows.iter_mut().find(|window| window.target == frame)
+    }
+}

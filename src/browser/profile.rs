@@ -1,0 +1,37 @@
+//! A browser's own folder. Its owner holds a lock on it, so one that is not locked was left by a process that was killed.
+
+use std::fs::{self, DirBuilder, File};
+use std::io;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::Path;
+
+use tempfile::TempDir;
+
+pub struct Profile {
+    folder: TempDir,
+    _lock: File,
+}
+
+impl Profile {
+    /// Makes a new profile in the folder, and removes the stale ones there.
+    pub fn create(profiles: &Path) -> io::Result<Profile> {
+        DirBuilder::new().recursive(true).mode(0o700).create(profiles)?;
+        // Without this, another process could sweep a profile between its making and its locking.
+        let turn = File::open(profiles)?;
+        turn.lock()?;
+        for entry in fs::read_dir(profiles)?.flatten() {
+            if File::open(entry.path()).is_ok_and(|folder| folder.try_lock().is_ok()) {
+                // A browser that is still exiting may be writing to it; the next start tries again.
+                fs::remove_dir_all(entry.path()).ok();
+            }
+        }
+        let folder = tempfile::Builder::new().prefix("chromium-").tempdir_in(profiles)?;
+        let lock = File::open(folder.path())?;
+        lock.lock()?;
+        Ok(Profile { folder, _lock: lock })
+    }
+
+    pub fn path(&self) -> &Path {
+        self.folder.path()
+    }
+}

@@ -1,0 +1,59 @@
+//! Which requests go out, and how. A monitor repeats one query, so a cached page would pass every check with an old price.
+
+use chromiumoxide_cdp::cdp::browser_protocol::fetch::{
+    ContinueRequestParams, EnableParams, EventRequestPaused, FailRequestParams, HeaderEntry, RequestPattern,
+    RequestStage,
+};
+use chromiumoxide_cdp::cdp::browser_protocol::network::{ErrorReason, ResourceType};
+
+use super::Network;
+use super::connection::Connection;
+
+#[derive(Clone, Copy)]
+pub struct Policy {
+    pub network: Network,
+    pub load_media: bool,
+}
+
+impl Policy {
+    /// Makes the requests that need a decision pause.
+    pub fn interception(self) -> EnableParams {
+        let pattern = |url: &str, resource_type, stage| RequestPattern {
+            url_pattern: Some(url.into()),
+            resource_type,
+            request_stage: Some(stage),
+        };
+        let patterns = match self.network {
+            Network::Offline => vec![pattern("http*", None, RequestStage::Request)],
+            Network::Online => [ResourceType::Document, ResourceType::Xhr, ResourceType::Fetch]
+                .into_iter()
+                .chain((!self.load_media).then_some(ResourceType::Media))
+                .map(|kind| pattern("http*", Some(kind), RequestStage::Request))
+                .chain([pattern("http*", Some(ResourceType::Document), RequestStage::Response)])
+                .collect(),
+        };
+        EnableParams { patterns: Some(patterns), handle_auth_requests: None }
+    }
+
+    /// Lets a paused request go on, or fails it. Returns whether its answer may be left in the cache to be used unchecked.
+    pub fn decide(self, connection: &Connection, session: &str, paused: &EventRequestPaused) -> bool {
+        let id = paused.request_id.clone();
+        if self.network == Network::Offline || paused.resource_type == ResourceType::Media {
+            connection.post(session, FailRequestParams::new(id, ErrorReason::BlockedByClient));
+            return false;
+        }
+        let own = paused.request.headers.inner().as_object().into_iter().flatten();
+        let mut headers: Vec<_> =
+            own.map(|(name, value)| HeaderEntry::new(name, value.as_str().unwrap_or_default())).collect();
+        let is_response = paused.response_status_code.is_some() || paused.response_error_reason.is_some();
+        let is_cacheable = !is_response && paused.request.method == "GET";
+        // On a request to another origin, a header of ours would need that origin's consent.
+        let is_foreign = paused.resource_type != ResourceType::Document
+            && headers.iter().any(|each| each.name.eq_ignore_ascii_case("origin"));
+        headers.retain(|each| !each.name.eq_ignore_ascii_case("cache-control"));
+        headers.push(HeaderEntry::new("Cache-Control", "max-age=0"));
+        let headers = Some(headers).filter(|_| is_cacheable && !is_foreign);
+        connection.post(session, ContinueRequestParams { headers, ..ContinueRequestParams::new(id) });
+        is_cacheable && is_foreign
+    }
+}

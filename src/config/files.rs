@@ -1,0 +1,37 @@
+//! Reads the files that users write.
+
+use std::io::Read;
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+
+use super::ConfigError;
+
+const LARGEST_FILE: u64 = 16 << 20;
+
+/// UTF-8, or whatever a byte order mark says. Bytes that are neither become U+FFFD. `-` is standard input.
+pub fn read_text(path: &Path) -> Result<String, ConfigError> {
+    let mut bytes = Vec::new();
+    let mut read = |source: &mut dyn Read| source.take(LARGEST_FILE + 1).read_to_end(&mut bytes);
+    let length = if path == "-" {
+        read(&mut std::io::stdin())
+    } else {
+        std::fs::File::open(path).and_then(|mut file| read(&mut file))
+    };
+    if length.map_err(|cause| ConfigError::Unreadable { path: path.into(), cause })? as u64 > LARGEST_FILE {
+        return Err(ConfigError::TooLarge { path: path.into(), limit: LARGEST_FILE });
+    }
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+pub(super) fn parse_toml<T: DeserializeOwned>(file: &str, text: &str) -> Result<T, ConfigError> {
+    let error_at = |at: usize, message: &str| ConfigError::Syntax {
+        file: file.into(),
+        line: text.bytes().take(at).filter(|&byte| byte == b'\n').count() + 1,
+        message: message.trim().replace('\n', "; "),
+    };
+    if let Some(at) = text.find(char::REPLACEMENT_CHARACTER) {
+        return Err(error_at(at, "this is not UTF-8; save the file as UTF-8"));
+    }
+    toml::from_str(text).map_err(|error| error_at(error.span().map_or(0, |span| span.start), error.message()))
+}

@@ -1,0 +1,38 @@
+//! Settings, and the loading of lexicons and flows. Built-in files and a user's own take the same way in.
+
+mod dag;
+mod files;
+mod lexicons;
+mod settings;
+
+use std::path::PathBuf;
+
+pub use dag::{BUILT_IN_FLOWS, load_flow};
+pub use files::read_text;
+pub use lexicons::load_lexicon;
+pub use settings::Settings;
+
+/// Each message is one line that names the cause and the fix.
+#[derive(Debug, thiserror::Error)]
+pub enum ConfigError {
+    /// A file is missing or may not be read.
+    #[error("cannot read {}: {cause}", path.display())]
+    Unreadable { path: PathBuf, cause: std::io::Error },
+    /// A file is past the size limit.
+    #[error("{} is larger than {} MB; split it", path.display(), limit >> 20)]
+    TooLarge { path: PathBuf, limit: u64 },
+    /// A file is not TOML, or not of the expected shape.
+    #[error("{file}, line {line}: {message}")]
+    Syntax { file: String, line: usize, message: String },
+    /// A flow's parts do not fit together.
+    #[error("{file}: {problem}")]
+    Flow { file: String, problem: String },
+    /// The name is neither built in nor a file.
+    #[error("there is no flow {name:?}; use {known}, or the path of a DAG file")]
+    UnknownFlow { name: String, known: String },
+    #[error(transparent)]
+    Lexicon(#[from] actiondex_snapshot::LexiconError),
+    /// An environment variable cannot be used.
+    #[error("{name} {problem}")]
+    Environment { name: &'static str, problem: &'static str },
+}

@@ -1,0 +1,60 @@
+//! How the engine is to run.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use etcetera::BaseStrategy;
+
+use super::ConfigError;
+use crate::domain::money::Currency;
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// The state folder.
+    pub home: PathBuf,
+    /// A Chromium executable. Unset, one is looked for on `PATH`.
+    pub browser: Option<PathBuf>,
+    pub browser_args: Vec<String>,
+    /// Whether images, audio and video are loaded.
+    pub load_media: bool,
+    /// What a bare `$`, `¥` or `kr` means where the page does not say.
+    pub currency: Option<Currency>,
+    /// How long one search may take.
+    pub deadline: Duration,
+    /// Whether an answer keeps its trace, as a refusal always does.
+    pub always_trace: bool,
+}
+
+impl Settings {
+    pub const DEFAULT_DEADLINE_SECONDS: u64 = 30;
+
+    pub fn new(home: PathBuf) -> Settings {
+        let deadline = Duration::from_secs(Settings::DEFAULT_DEADLINE_SECONDS);
+        Settings {
+            home,
+            browser: None,
+            browser_args: Vec::new(),
+            load_media: false,
+            currency: None,
+            deadline,
+            always_trace: false,
+        }
+    }
+
+    /// From `ACTIONDEX_HOME`, `ACTIONDEX_BROWSER` and `ACTIONDEX_BROWSER_ARGS`.
+    pub fn from_environment() -> Result<Settings, ConfigError> {
+        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
+        let default_home = || Some(etcetera::choose_base_strategy().ok()?.state_dir()?.join("actiondex"));
+        let home =
+            variable("ACTIONDEX_HOME").map(PathBuf::from).or_else(default_home).ok_or(ConfigError::Environment {
+                name: "ACTIONDEX_HOME",
+                problem: "is not set and there is no home folder; set it to a folder for actiondex's state",
+            })?;
+        let args = shlex::split(&variable("ACTIONDEX_BROWSER_ARGS").unwrap_or_default().to_string_lossy());
+        let browser_args = args.ok_or(ConfigError::Environment {
+            name: "ACTIONDEX_BROWSER_ARGS",
+            problem: "has an open quote; close it",
+        })?;
+        Ok(Settings { browser: variable("ACTIONDEX_BROWSER").map(PathBuf::from), browser_args, ..Settings::new(home) })
+    }
+}

@@ -1,0 +1,117 @@
+//! A flow as its DAG file describes it: parameters, and steps that come after one another.
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Flow {
+    pub name: String,
+    /// The lexicon's form that the steps' labels belong to.
+    pub form: Option<String>,
+    #[serde(default)]
+    pub params: IndexMap<String, Param>,
+    /// Once loaded, each step comes later than those that it is after.
+    #[serde(rename = "step")]
+    pub steps: Vec<Step>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Param {
+    #[serde(rename = "type")]
+    pub kind: ParamKind,
+    #[serde(default)]
+    pub optional: bool,
+    /// A page needs no control for a parameter at its default.
+    pub default: Option<serde_json::Value>,
+    pub min: Option<u32>,
+    pub max: Option<u32>,
+    /// Each value of a choice, with the label of its option.
+    #[serde(default)]
+    pub choices: IndexMap<String, String>,
+    /// A place that this one may not equal.
+    pub differs_from: Option<String>,
+    /// A date that this one may not precede.
+    pub not_before: Option<String>,
+    /// The place whose clock says whether this date is past.
+    pub local_to: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ParamKind {
+    Text,
+    Place,
+    Date,
+    Count,
+    Choice,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Step {
+    pub id: String,
+    pub action: Action,
+    #[serde(default)]
+    pub label: String,
+    /// Where its value comes from. The step is left out if that parameter is.
+    pub param: Option<String>,
+    /// A fixed value instead.
+    pub value: Option<serde_json::Value>,
+    #[serde(default)]
+    pub after: Vec<String>,
+    /// Applies only if this parameter is given.
+    pub when: Option<String>,
+    /// Applies only if this parameter is not given.
+    pub unless: Option<String>,
+    /// May be passed over on a page with no such control.
+    #[serde(default)]
+    pub optional: bool,
+    /// Is passed over once that step has been read back from a control.
+    pub needless_after: Option<String>,
+    /// What the results must show if this step was unsure. By default, its own parameter.
+    #[serde(default)]
+    pub confirmed_by: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    /// Types text.
+    Text,
+    /// Types a place and picks it among the suggestions.
+    Place,
+    Date,
+    Count,
+    /// Picks one of a label's options.
+    Choose,
+    Tick,
+    /// Turns off every switch with the label.
+    Untick,
+    /// Sees that a date field holds no date.
+    Empty,
+    Submit,
+    ReadOffers,
+}
+
+impl Action {
+    /// The kind of value that it needs.
+    pub fn takes(self) -> Option<ParamKind> {
+        match self {
+            Action::Text => Some(ParamKind::Text),
+            Action::Place => Some(ParamKind::Place),
+            Action::Date => Some(ParamKind::Date),
+            Action::Count => Some(ParamKind::Count),
+            Action::Choose => Some(ParamKind::Choice),
+            Action::Tick | Action::Untick | Action::Empty | Action::Submit | Action::ReadOffers => None,
+        }
+    }
+}
+
+impl Step {
+    /// The parameters whose showing on the results page vouches for this step.
+    pub fn witnesses(&self) -> &[String] {
+        if self.confirmed_by.is_empty() { self.param.as_slice() } else { &self.confirmed_by }
+    }
+}

@@ -1,0 +1,131 @@
+//! The table of airports and cities in `data/`.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use actiondex_snapshot::fold;
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Airport {
+    pub code: &'static str,
+    pub name: &'static str,
+    pub timezone: &'static str,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct City {
+    pub name: &'static str,
+    /// Its IATA code for all airports, or empty.
+    pub code: &'static str,
+    airports: &'static str,
+    pub country: &'static str,
+    pub country_name: &'static str,
+    pub region: &'static str,
+    pub region_code: &'static str,
+    pub population: u32,
+    other_names: &'static str,
+}
+
+/// By code.
+static AIRPORTS: LazyLock<Vec<Airport>> = LazyLock::new(|| {
+    rows(include_str!("../../data/airports.tsv"))
+        .map(|[code, name, timezone]| Airport { code, name, timezone })
+        .collect()
+});
+
+/// Most populous first.
+static CITIES: LazyLock<Vec<City>> = LazyLock::new(|| {
+    let city = |[name, code, airports, country, country_name, region, region_code, population, other_names]: [&'static str;
+                    9]| {
+        let population = population.parse().unwrap_or_default();
+        City { name, code, airports, country, country_name, region, region_code, population, other_names }
+    };
+    rows(include_str!("../../data/cities.tsv")).map(city).collect()
+});
+
+/// Smaller towns' names are too often ordinary words to be recognised in a sentence.
+const WELL_KNOWN: u32 = 100_000;
+
+/// The folded English and Chinese names of well-known cities.
+static WELL_KNOWN_NAMES: LazyLock<HashMap<String, &'static City>> = LazyLock::new(|| {
+    let cities = CITIES.iter().filter(|city| city.population >= WELL_KNOWN).rev();
+    cities
+        .flat_map(|city| [Some(city.name), city.han_name()].into_iter().flatten().map(move |name| (fold(name), city)))
+        .collect()
+});
+
+fn rows<const COLUMNS: usize>(table: &'static str) -> impl Iterator<Item = [&'static str; COLUMNS]> {
+    table.lines().skip(1).map(|line| {
+        let mut fields = line.splitn(COLUMNS, '\t');
+        std::array::from_fn(|_| fields.next().unwrap_or_default())
+    })
+}
+
+impl Airport {
+    pub fn with_code(code: &str) -> Option<&'static Airport> {
+        AIRPORTS.binary_search_by_key(&code, |airport| airport.code).ok().map(|at| &AIRPORTS[at])
+    }
+
+    pub fn city(&self) -> Option<&'static City> {
+        CITIES.iter().find(|city| city.airport_codes().any(|code| code == self.code))
+    }
+}
+
+impl City {
+    pub fn with_code(code: &str) -> Option<&'static City> {
+        CITIES.iter().find(|city| city.code == code)
+    }
+
+    /// The cities of that name in any language: first those that have it as their English name, then by population.
+    pub fn named(name: &str) -> impl Iterator<Item = &'static City> {
+        let folded = fold(name);
+        let (english, any_case) = (folded.clone(), folded);
+        // Folding every name in every language takes a while, so that comes last, and only if it comes to it.
+        let by_english = CITIES.iter().filter(move |city| fold(city.name) == english);
+        let as_written =
+            CITIES.iter().filter(move |city| city.other_names.contains(name) && city.names().any(|each| each == name));
+        by_english
+            .chain(as_written)
+            .chain(CITIES.iter().filter(move |city| city.names().any(|each| fold(each) == any_case)))
+    }
+
+    pub fn with_english_name(name: &str) -> impl Iterator<Item = &'static City> {
+        CITIES.iter().filter(move |city| city.name == name)
+    }
+
+    pub fn well_known_as(folded: &str) -> Option<&'static City> {
+        WELL_KNOWN_NAMES.get(folded).copied()
+    }
+
+    /// The main airport first.
+    pub fn airport_codes(&self) -> impl Iterator<Item = &'static str> + use<> {
+        self.airports.split(' ')
+    }
+
+    /// The English name first.
+    pub fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
+        std::iter::once(self.name).chain(self.other_names.split('|')).filter(|name| !name.is_empty())
+    }
+
+    pub fn han_name(&self) -> Option<&'static str> {
+        self.names().nth(1).filter(|name| name.chars().all(is_han))
+    }
+}
+
+pub(super) fn is_han(c: char) -> bool {
+    ('\u{3400}'..='\u{9FFF}').contains(&c)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_city_has_airports_with_known_time_zones() {
+        assert!(AIRPORTS.is_sorted_by_key(|airport| airport.code));
+        for code in CITIES.iter().flat_map(City::airport_codes) {
+            let airport = Airport::with_code(code).unwrap_or_else(|| panic!("{code}"));
+            assert!(jiff::tz::TimeZone::get(airport.timezone).is_ok(), "{airport:?}");
+        }
+    }
+}

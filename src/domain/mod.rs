@@ -1,0 +1,19 @@
+//! Money, dates, places, flows, queries and outcomes: plain types and pure functions. Nothing here knows of a browser.
+
+pub mod dates;
+mod flow;
+mod gazetteer;
+mod locale;
+pub mod money;
+mod outcome;
+mod place;
+mod query;
+pub mod route;
+
+pub use flow::{Action, Flow, Param, ParamKind, Step};
+pub use gazetteer::{Airport, City};
+pub use locale::{DateOrder, Locale, LocaleData};
+pub use money::Money;
+pub use outcome::{Answer, Basis, Confirmed, Finding, Offer, Outcome, Reason, Status, StepReport, Stop, TraceEvent};
+pub use place::{Place, PlaceError};
+pub use query::{Params, Query, QueryError, Value};

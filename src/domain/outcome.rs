@@ -1,0 +1,251 @@
+//! What a run comes to: an answer that passed the query check, or the reason why there is none.
+
+use actiondex_snapshot::Tier;
+use rust_decimal::Decimal;
+use serde::{Serialize, Serializer};
+
+use super::{Money, Params};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Ok,
+    NoResults,
+    Blocked,
+    NeedsReview,
+    Failed,
+}
+
+/// Why a run has no answer. `docs/results.md` says what to do about each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    /// The page asks whether we are human.
+    Challenge,
+    /// The site answered 401, 403 or 429.
+    Refused,
+    /// The site blocked an earlier search, and its pause is not over.
+    Paused,
+    /// The page has no control for a step.
+    NotFound,
+    /// Two controls fit a step equally well.
+    Ambiguous,
+    /// The page does not offer the place, day or choice asked for.
+    NotOffered,
+    /// A field does not keep the value that it was given.
+    NotKept,
+    /// The results are for another query.
+    QueryMismatch,
+    /// A step was unsure, and the results do not show its parameter.
+    Unconfirmed,
+    /// The page shows neither offers nor word that there are none.
+    NoOffers,
+    /// An offer's price cannot be told from the other amounts beside it.
+    UnclearPrice,
+    /// Nothing says which currency a sign stands for.
+    UnclearCurrency,
+    /// The list could not be read to its end.
+    Partial,
+    /// The parameters are not valid.
+    BadInput,
+    /// Something lies over a control and will not go.
+    Covered,
+    /// A consent layer will not go.
+    Consent,
+    /// The page did not load: no such host, no connection, or a bad certificate.
+    Unreachable,
+    /// The site answered with an error.
+    SiteError,
+    /// The deadline passed.
+    Timeout,
+    /// The browser could not be started, crashed, or refused a command.
+    Browser,
+}
+
+impl Reason {
+    pub fn status(self) -> Status {
+        use Reason::*;
+        match self {
+            Challenge | Refused | Paused => Status::Blocked,
+            NotFound | Ambiguous | NotOffered | NotKept | QueryMismatch | Unconfirmed => Status::NeedsReview,
+            NoOffers | UnclearPrice | UnclearCurrency | Partial => Status::NeedsReview,
+            BadInput | Covered | Consent | Unreachable | SiteError | Timeout | Browser => Status::Failed,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Stop {
+    pub reason: Reason,
+    /// The step that was under way.
+    pub step: String,
+    pub message: String,
+}
+
+impl Stop {
+    pub fn new(reason: Reason, message: impl Into<String>) -> Stop {
+        Stop { reason, step: String::new(), message: message.into() }
+    }
+
+    /// Names the step, unless it is named already.
+    pub fn at(self, step: &str) -> Stop {
+        if self.step.is_empty() { Stop { step: step.to_owned(), ..self } } else { self }
+    }
+}
+
+/// What an amount covers, as the page states it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Basis {
+    Total,
+    PerPerson,
+    PerNight,
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Offer {
+    #[serde(flatten)]
+    pub price: Money,
+    pub basis: Basis,
+    /// The price for the whole party, where the page lets us know it.
+    pub total: Option<Decimal>,
+    /// The row as a person reads it.
+    pub text: String,
+}
+
+/// What a results page says about one parameter.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Finding {
+    Shows { param: String },
+    Contradicts { param: String, text: String },
+}
+
+/// The parameters that a results page showed back. To have one is to have passed the query check.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Confirmed(Vec<String>);
+
+impl Confirmed {
+    /// Passes if nothing is contradicted, and each parameter that an unsure step needs, given with that step, is shown.
+    pub fn check(findings: Vec<Finding>, needed: &[(String, String)]) -> Result<Confirmed, Stop> {
+        let mut shown = Vec::new();
+        for finding in findings {
+            match finding {
+                Finding::Contradicts { param, text } => {
+                    let message = format!("the results are for another `{param}`: the page says {text:?}");
+                    return Err(Stop::new(Reason::QueryMismatch, message));
+                }
+                Finding::Shows { param } if !shown.contains(&param) => shown.push(param),
+                Finding::Shows { .. } => {}
+            }
+        }
+        match needed.iter().find(|(param, _)| !shown.contains(param)) {
+            Some((param, step)) => {
+                let message =
+                    format!("this step was unsure, and the results page does not show `{param}` to confirm it");
+                Err(Stop::new(Reason::Unconfirmed, message).at(step))
+            }
+            None => Ok(Confirmed(shown)),
+        }
+    }
+
+    pub fn params(&self) -> &[String] {
+        &self.0
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Answer {
+    /// Empty only for a flow that reads no offers.
+    Offers(Vec<Offer>, Confirmed),
+    /// The page says that there are none.
+    NoResults(Confirmed),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct StepReport {
+    pub id: String,
+    pub label: String,
+    pub confidence: f64,
+    pub tier: Tier,
+    /// The control, in a few words.
+    pub control: String,
+    /// What it showed when it was read back; for a place, the suggestion that was picked.
+    pub value: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct TraceEvent {
+    /// Since the run began.
+    pub ms: u64,
+    pub step: String,
+    pub note: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    pub params: Params,
+    pub result: Result<Answer, Stop>,
+    pub steps: Vec<StepReport>,
+    pub trace: Vec<TraceEvent>,
+    /// Where the run ended.
+    pub url: Option<String>,
+    pub elapsed_ms: u64,
+}
+
+impl Outcome {
+    /// For a run that ended before any page was opened.
+    pub fn stopped(params: Params, stop: Stop) -> Outcome {
+        let trace = vec![TraceEvent { ms: 0, step: stop.step.clone(), note: stop.message.clone() }];
+        Outcome { params, result: Err(stop), steps: Vec::new(), trace, url: None, elapsed_ms: 0 }
+    }
+
+    pub fn status(&self) -> Status {
+        match &self.result {
+            Ok(Answer::Offers(..)) => Status::Ok,
+            Ok(Answer::NoResults(_)) => Status::NoResults,
+            Err(stop) => stop.reason.status(),
+        }
+    }
+
+    pub fn offers(&self) -> &[Offer] {
+        if let Ok(Answer::Offers(offers, _)) = &self.result { offers } else { &[] }
+    }
+
+    pub fn confirmed(&self) -> Option<&Confirmed> {
+        self.result.as_ref().ok().map(|(Answer::Offers(_, confirmed) | Answer::NoResults(confirmed))| confirmed)
+    }
+}
+
+impl Serialize for Outcome {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Flat<'a> {
+            status: Status,
+            #[serde(flatten)]
+            stop: Option<&'a Stop>,
+            params: &'a Params,
+            offers: &'a [Offer],
+            #[serde(skip_serializing_if = "Option::is_none")]
+            confirmed: Option<&'a Confirmed>,
+            url: Option<&'a str>,
+            elapsed_ms: u64,
+            steps: &'a [StepReport],
+            #[serde(skip_serializing_if = "<[_]>::is_empty")]
+            trace: &'a [TraceEvent],
+        }
+        Flat {
+            status: self.status(),
+            stop: self.result.as_ref().err(),
+            params: &self.params,
+            offers: self.offers(),
+            confirmed: self.confirmed(),
+            url: self.url.as_deref(),
+            elapsed_ms: self.elapsed_ms,
+            steps: &self.steps,
+            trace: &self.trace,
+        }
+        .serialize(serializer)
+    }
+}

@@ -1,0 +1,166 @@
+//! A place as a user asked for it, and how a page may spell it.
+
+use actiondex_snapshot::{fold, has_word};
+use jiff::tz::TimeZone;
+
+use super::gazetteer::{Airport, City};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Place {
+    pub asked: String,
+    /// Set where one airport was asked for.
+    pub airport: Option<&'static Airport>,
+    /// Unset for a name that the table lacks, which is left to the page.
+    pub city: Option<&'static City>,
+    /// Every name of it, folded.
+    names: Vec<String>,
+}
+
+#[derive(Debug, thiserror::Error, PartialEq)]
+pub enum PlaceError {
+    /// Three letters that are neither a code nor a city.
+    #[error("{0} is not a known IATA airport or city code; check it, or give the city's name")]
+    UnknownCode(String),
+    /// Three small letters that are one place's code and another's name.
+    #[error(
+        "{asked:?} may be the code of {airport} or the city of {city}; write {code} for the one or {city} for the other"
+    )]
+    CodeOrName { asked: String, code: &'static str, airport: &'static str, city: &'static str },
+}
+
+/// A shorter name in an alphabet is an abbreviation that also means other things.
+const SHORTEST_NAME: usize = 3;
+
+impl Place {
+    /// From an IATA airport or city code, or a city's name, perhaps with its region or country after a comma.
+    pub fn resolve(asked: &str) -> Result<Place, PlaceError> {
+        if asked.len() != 3 || !asked.bytes().all(|byte| byte.is_ascii_alphabetic()) {
+            return Ok(Place::new(asked, None, city_named(asked)));
+        }
+        let code = asked.to_ascii_uppercase();
+        let by_code = match Airport::with_code(&code) {
+            Some(airport) => Some(Place::new(asked, Some(airport), airport.city())),
+            None => City::with_code(&code).map(|city| Place::new(asked, None, Some(city))),
+        };
+        let by_name = if asked == code { None } else { City::named(asked).next() };
+        match (by_code, by_name) {
+            (Some(Place { airport: Some(airport), city: own, .. }), Some(city))
+                if own != Some(city) && asked == asked.to_ascii_lowercase() && fold(city.name) == asked =>
+            {
+                Err(PlaceError::CodeOrName {
+                    asked: asked.into(),
+                    code: airport.code,
+                    airport: airport.name,
+                    city: city.name,
+                })
+            }
+            (Some(place), _) if asked == asked.to_ascii_lowercase() => Ok(place),
+            (_, Some(city)) => Ok(Place::new(asked, None, Some(city))),
+            (place, None) => place.ok_or(PlaceError::UnknownCode(code)),
+        }
+    }
+
+    fn new(asked: &str, airport: Option<&'static Airport>, city: Option<&'static City>) -> Place {
+        let names = match city {
+            Some(city) => city.names().map(fold).filter(|name| name.len() >= SHORTEST_NAME).collect(),
+            None => vec![fold(airport.map_or(asked, |airport| airport.name))],
+        };
+        Place { asked: asked.to_owned(), airport, city, names }
+    }
+
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    pub fn is_named_in(&self, folded: &str) -> bool {
+        self.names.iter().any(|name| has_word(folded, name))
+    }
+
+    /// The codes that stand for it: the one airport's, or the city's own and then its airports', the main one first.
+    pub fn codes(&self) -> Vec<&'static str> {
+        match (self.airport, self.city) {
+            (Some(airport), _) => vec![airport.code],
+            (None, Some(city)) => {
+                std::iter::once(city.code).chain(city.airport_codes()).filter(|code| !code.is_empty()).collect()
+            }
+            (None, None) => Vec::new(),
+        }
+    }
+
+    pub fn time_zone(&self) -> Option<TimeZone> {
+        TimeZone::get(self.codes().into_iter().find_map(Airport::with_code)?.timezone).ok()
+    }
+
+    pub fn is_same_as(&self, other: &Place) -> bool {
+        let codes = other.codes();
+        fold(&self.asked) == fold(&other.asked) || self.codes().iter().any(|code| codes.contains(code))
+    }
+
+    /// What to type to make a page suggest it, the likeliest first. A city goes by name, since a code hides the entry
+    /// for all its airports.
+    pub fn spellings(&self, language: &str) -> Vec<String> {
+        let Some(city) = self.city else {
+            return vec![self.airport.map_or(&*self.asked, |airport| airport.code).to_owned()];
+        };
+        let local = city.han_name().filter(|_| language == "zh");
+        let as_asked = Some(&*self.asked).filter(|asked| language != "en" && city.names().any(|name| name == *asked));
+        let first = self.airport.map(|airport| airport.code);
+        let mut spellings: Vec<String> = Vec::new();
+        for spelling in
+            [first, local, as_asked, Some(city.name)].into_iter().flatten().chain(self.codes().into_iter().take(2))
+        {
+            if !spellings.iter().any(|known| known == spelling) {
+                spellings.push(spelling.to_owned());
+            }
+        }
+        spellings
+    }
+}
+
+fn city_named(asked: &str) -> Option<&'static City> {
+    let mut parts = asked.split([',', '，']).map(str::trim);
+    let name = parts.next()?;
+    let qualifiers: Vec<_> = parts.map(fold).collect();
+    let lies_in = |city: &City, area: &str| {
+        [city.country, city.country_name, city.region, city.region_code].iter().any(|own| fold(own) == area)
+    };
+    City::named(name).find(|city| qualifiers.iter().all(|area| lies_in(city, area)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn codes(asked: &str) -> String {
+        Place::resolve(asked).unwrap().codes().join(" ")
+    }
+
+    #[test]
+    fn resolves_codes_and_names_in_several_languages() {
+        assert_eq!(codes("sfo"), "SFO");
+        assert_eq!(codes("NYC"), "NYC JFK EWR LGA");
+        assert_eq!(codes("Denver"), "DEN");
+        assert_eq!(codes("北京"), "BJS PEK PKX");
+        assert_eq!(codes("München"), "MUC");
+        assert_eq!(codes("MUNCHEN"), "MUC");
+    }
+
+    #[test]
+    fn the_most_populous_namesake_wins_unless_a_region_is_given() {
+        assert_eq!(codes("Portland"), "PDX");
+        assert_eq!(codes("Portland, ME"), "PWM");
+        assert_eq!(codes("London, Canada"), "YXU");
+    }
+
+    #[test]
+    fn only_an_unknown_code_is_refused() {
+        assert_eq!(Place::resolve("QQZ"), Err(PlaceError::UnknownCode("QQZ".into())));
+        assert_eq!(Place::resolve("Velmora").unwrap().spellings("en"), ["Velmora"]);
+    }
+
+    #[test]
+    fn a_three_letter_city_is_not_taken_for_a_code() {
+        assert_eq!(codes("GOA"), "GOA");
+        assert_ne!(codes("Goa"), "GOA");
+    }
+}

@@ -1,0 +1,190 @@
+//! A flow's parameters, checked and resolved before any browser starts.
+
+use std::sync::Arc;
+
+use actiondex_snapshot::fold;
+use indexmap::IndexMap;
+use jiff::Timestamp;
+use jiff::civil::Date;
+use jiff::tz::{self, TimeZone};
+use serde_json::Value as Json;
+
+use super::{Flow, Param, ParamKind, Place, PlaceError, Step};
+
+/// Parameters as the user gave them.
+pub type Params = serde_json::Map<String, Json>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Value {
+    Text(String),
+    Place(Place),
+    Date(Date),
+    Count(u32),
+    /// The label of the chosen option.
+    Choice(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct Query {
+    pub flow: Arc<Flow>,
+    pub params: Params,
+    /// In the flow's order, defaults filled in.
+    values: IndexMap<String, Value>,
+}
+
+/// Each message names the cause and the fix.
+#[derive(Debug, thiserror::Error, PartialEq)]
+pub enum QueryError {
+    #[error("{flow} has no parameter {name:?}; it takes {known}")]
+    Unknown { flow: String, name: String, known: String },
+    #[error("`{0}` is given twice; keep one")]
+    Repeated(String),
+    #[error("`{0}` is missing; give it as a flag (--{0}) or on the batch line")]
+    Missing(String),
+    #[error("`{name}` is {given}; it must be {expected}")]
+    Malformed { name: String, given: String, expected: String },
+    #[error("`{name}`: {source}")]
+    Place { name: String, source: PlaceError },
+    #[error("`{name}` is {date}, which is in the past; choose {today} or later")]
+    Past { name: String, date: Date, today: Date },
+    #[error("`{name}` ({date}) is before `{other}` ({earliest}); choose {earliest} or later")]
+    TooEarly { name: String, date: Date, other: String, earliest: Date },
+    #[error("`{name}` and `{other}` are the same place; change one of them")]
+    SamePlace { name: String, other: String },
+}
+
+/// The most characters in a parameter.
+const LONGEST_VALUE: usize = 500;
+/// With no place to go by, a date is past once it is past in the world's last time zone.
+const LAST_OFFSET_HOURS: i8 = -12;
+
+impl Query {
+    pub fn new(flow: Arc<Flow>, params: &Params, now: Timestamp) -> Result<Query, QueryError> {
+        let mut given = IndexMap::new();
+        for (key, json) in params {
+            let Some(name) = flow.params.keys().find(|name| fold(name) == fold(key)) else {
+                let known = flow.params.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+                return Err(QueryError::Unknown { flow: flow.name.clone(), name: key.clone(), known });
+            };
+            let is_blank = json.is_null() || json.as_str().is_some_and(|text| text.trim().is_empty());
+            if !is_blank && given.insert(name, json).is_some() {
+                return Err(QueryError::Repeated(name.clone()));
+            }
+        }
+        let mut values = IndexMap::new();
+        for (name, param) in &flow.params {
+            match given.get(name).copied().or(param.default.as_ref()) {
+                Some(json) => values.insert(name.clone(), param.parse(name, json)?),
+                None if param.optional => None,
+                None => return Err(QueryError::Missing(name.clone())),
+            };
+        }
+        let query = Query { flow: flow.clone(), params: params.clone(), values };
+        flow.params.iter().try_for_each(|(name, param)| query.check_relations(name, param, now))?;
+        Ok(query)
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Value> {
+        self.values.get(name)
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = (&str, &Value)> {
+        self.values.iter().map(|(name, value)| (name.as_str(), value))
+    }
+
+    pub fn is_default(&self, name: &str) -> bool {
+        let default = self.flow.params.get(name).and_then(|param| param.parse(name, param.default.as_ref()?).ok());
+        default.is_some() && default.as_ref() == self.get(name)
+    }
+
+    pub fn applies(&self, step: &Step) -> bool {
+        let is_given = |name: &String| self.values.contains_key(name);
+        step.param.iter().chain(&step.when).all(is_given) && !step.unless.iter().any(is_given)
+    }
+
+    /// The value that a step sets.
+    pub fn value_of(&self, step: &Step) -> Option<Value> {
+        step.param.as_ref().map_or_else(|| step.fixed_value(), |name| self.get(name).cloned())
+    }
+
+    fn check_relations(&self, name: &str, param: &Param, now: Timestamp) -> Result<(), QueryError> {
+        let other = |other: &Option<String>| other.as_ref().and_then(|other| self.values.get_key_value(other));
+        let name = name.to_owned();
+        match (self.get(&name), other(&param.differs_from), other(&param.not_before), other(&param.local_to)) {
+            (Some(Value::Place(place)), Some((other, Value::Place(twin))), ..) if place.is_same_as(twin) => {
+                Err(QueryError::SamePlace { name, other: other.clone() })
+            }
+            (Some(&Value::Date(date)), _, Some((other, &Value::Date(earliest))), _) if date < earliest => {
+                Err(QueryError::TooEarly { name, date, other: other.clone(), earliest })
+            }
+            (Some(&Value::Date(date)), _, _, Some((_, there))) => {
+                let zone = if let Value::Place(place) = there { place.time_zone() } else { None };
+                let today = zone.unwrap_or(TimeZone::fixed(tz::offset(LAST_OFFSET_HOURS))).to_datetime(now).date();
+                if date < today { Err(QueryError::Past { name, date, today }) } else { Ok(()) }
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Param {
+    pub fn parse(&self, name: &str, json: &Json) -> Result<Value, QueryError> {
+        let malformed = || {
+            let given = json.to_string().chars().take(60).collect();
+            QueryError::Malformed { name: name.into(), given, expected: self.expectation() }
+        };
+        let raw = match json {
+            Json::String(text) => text.clone(),
+            Json::Number(number) => number.to_string(),
+            _ => return Err(malformed()),
+        };
+        if raw.chars().count() > LONGEST_VALUE {
+            return Err(malformed());
+        }
+        let text = raw.split_whitespace().collect::<Vec<_>>().join(" ");
+        let in_range = |count: &u32| (self.min.unwrap_or(0)..=self.max.unwrap_or(u32::MAX)).contains(count);
+        match self.kind {
+            ParamKind::Text => Some(Value::Text(raw)),
+            ParamKind::Place if !text.contains(char::is_alphabetic) => None,
+            ParamKind::Place => Some(Value::Place(
+                Place::resolve(&text).map_err(|source| QueryError::Place { name: name.into(), source })?,
+            )),
+            ParamKind::Date => text.parse().ok().map(Value::Date),
+            ParamKind::Count => text.trim_end_matches(".0").parse().ok().filter(in_range).map(Value::Count),
+            ParamKind::Choice => self
+                .choices
+                .iter()
+                .find(|(choice, _)| fold(choice) == fold(&text))
+                .map(|(_, label)| Value::Choice(label.clone())),
+        }
+        .ok_or_else(malformed)
+    }
+
+    /// What a value must be, for help and for errors.
+    pub fn expectation(&self) -> String {
+        match (self.kind, self.max) {
+            (ParamKind::Text, _) => format!("text of at most {LONGEST_VALUE} characters"),
+            (ParamKind::Place, _) => "an IATA code or a city's name".into(),
+            (ParamKind::Date, _) => "a date as YYYY-MM-DD".into(),
+            (ParamKind::Count, Some(max)) => format!("a whole number from {} to {max}", self.min.unwrap_or(0)),
+            (ParamKind::Count, None) => format!("a whole number from {}", self.min.unwrap_or(0)),
+            (ParamKind::Choice, _) => {
+                format!("one of {}", self.choices.keys().map(String::as_str).collect::<Vec<_>>().join(", "))
+            }
+        }
+    }
+}
+
+impl Step {
+    /// Its `value`, if that suits its action.
+    pub fn fixed_value(&self) -> Option<Value> {
+        let json = self.value.as_ref()?;
+        match self.action.takes()? {
+            ParamKind::Text => json.as_str().map(|text| Value::Text(text.into())),
+            ParamKind::Choice => json.as_str().map(|label| Value::Choice(label.into())),
+            ParamKind::Count => json.as_u64()?.try_into().ok().map(Value::Count),
+            ParamKind::Place => Place::resolve(json.as_str()?).ok().map(Value::Place),
+            ParamKind::Date => json.as_str()?.parse().ok().map(Value::Date),
+        }
+    }
+}

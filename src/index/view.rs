@@ -1,0 +1,51 @@
+//! The page at one moment.
+
+use std::sync::{Arc, OnceLock};
+
+use actiondex_snapshot::{Flags, Focus, Index, Lexicon, Node, NodeId, Page, score};
+
+use crate::domain::Locale;
+
+pub struct View {
+    pub page: Page,
+    /// Counts the looks that found a change. Nodes record the one at which they appeared.
+    pub look: u32,
+    pub focus: Option<NodeId>,
+    pub url: String,
+    pub title: String,
+    /// The currency that the page's metadata names.
+    pub currency: Option<String>,
+    /// The status of the last request to the page's own origin that failed.
+    pub failed_request: Option<u16>,
+    pub locale: Arc<Locale>,
+    pub lexicon: Arc<Lexicon>,
+    pub(super) form: Option<String>,
+    pub(super) index: OnceLock<Index>,
+}
+
+impl View {
+    /// Scored when first asked for: paging through a calendar needs no index.
+    pub fn index(&self) -> &Index {
+        let focus = self.form.as_deref().map_or(Focus::Any, Focus::Form);
+        self.index.get_or_init(|| self.page.root().map(|root| score(root, &self.lexicon, focus)).unwrap_or_default())
+    }
+
+    /// A node, if a person can see it.
+    pub fn seen(&self, id: NodeId) -> Option<Node<'_>> {
+        self.page.get(id).filter(|node| node.is_seen())
+    }
+
+    /// The field that typing would go to.
+    pub fn focused_field(&self) -> Option<Node<'_>> {
+        self.page.get(self.focus?).filter(|node| node.has(Flags::EDITABLE))
+    }
+
+    /// The texts that a person can see.
+    pub fn texts(&self) -> impl Iterator<Item = Node<'_>> {
+        self.page.root().into_iter().flat_map(Node::texts)
+    }
+
+    pub fn describe(&self, id: NodeId) -> String {
+        self.page.get(id).map_or_else(|| "an element".into(), |node| node.element().describe())
+    }
+}

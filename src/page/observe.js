@@ -1,0 +1,94 @@
+// Notes which parts of the page changed since the last look.
+
+/** Nodes that were added or had an attribute changed: all below them is collected again. @type {Set<Node>} */
+const changed = new Set();
+/** Elements on the way from the root to any change: their children are measured again. @type {Set<Node>} */
+const paths = new Set();
+/** Nodes whose text is no longer what the last look reported. @type {Set<Node>} */
+const rewritten = new Set();
+/** What no observer reports, as last seen: fields' values, and whether a custom element has its root. @type {Map<Element, string>} */
+const polled = new Map();
+/** @type {Set<Document | ShadowRoot>} */
+const roots = new Set();
+/** @type {Element[]} */
+let animated = [];
+let restyledAll = false;
+let changeCount = 0;
+/** @type {Set<() => void>} */
+const sleepers = new Set();
+
+const observer = new MutationObserver(noteMutations);
+
+function wakeSleepers() {
+  for (const wake of sleepers) wake();
+}
+
+/** @param {Document | ShadowRoot} root */
+function observeRoot(root) {
+  if (roots.has(root)) return;
+  roots.add(root);
+  observer.observe(root, { subtree: true, childList: true, attributes: true, characterData: true });
+}
+
+/** @param {Node | null} node */
+function touch(node) {
+  for (; node && !paths.has(node); node = drawnParent(node)) paths.add(node);
+}
+
+/** @param {MutationRecord[]} records */
+function noteMutations(records) {
+  for (const { type, target, addedNodes, attributeName } of records) {
+    const node = target instanceof ShadowRoot ? target.host : target;
+    touch(node);
+    if (type !== 'attributes' || attributeName === 'aria-label') rewritten.add(node);
+    // An inline style shows in the measurements, and animations rewrite it at every frame.
+    if (type === 'childList' ? /** @type {Element} */ (node).shadowRoot : attributeName !== 'style') changed.add(node);
+    for (const added of addedNodes) {
+      changed.add(added);
+      if (added.nodeName === 'STYLE' || node.nodeName === 'STYLE') restyledAll = true;
+    }
+  }
+  changeCount += records.length;
+  if (records.length) wakeSleepers();
+}
+
+/** @param {Event} event */
+function noteEvent(event) {
+  const [target] = event.composedPath();
+  if (event.type === 'load' && target instanceof HTMLLinkElement) restyledAll = true;
+  if (target instanceof Node) touch(target);
+  wakeSleepers();
+}
+
+/** Focus, style sheets and frames change what is drawn without a mutation. */
+function listenForRestyling() {
+  for (const type of ['focusin', 'focusout', 'load']) document.addEventListener(type, noteEvent, true);
+}
+
+/** @param {Element} element */
+function polledState(element) {
+  return `${Boolean(element.shadowRoot)} ${/** @type {HTMLInputElement} */ (element).checked} ${shownValue(element)}`;
+}
+
+/** Animations that will end by themselves. */
+function runningAnimations() {
+  const all = [...roots].flatMap((root) => root.getAnimations());
+  return all.filter((each) => each.playState === 'running' && Number.isFinite(each.effect?.getComputedTiming().endTime));
+}
+
+/** Brings the sets above up to date, and says whether there is anything new to collect. */
+function noteUnreported() {
+  noteMutations(observer.takeRecords());
+  for (const root of roots) if (!root.isConnected) roots.delete(root);
+  for (const [element, state] of polled) {
+    if (!element.isConnected) polled.delete(element);
+    else if (state !== polledState(element)) {
+      changed.add(element);
+      touch(element);
+    }
+  }
+  animated.forEach(touch);
+  animated = runningAnimations().flatMap(({ effect }) => /** @type {KeyframeEffect} */ (effect).target ?? []);
+  animated.forEach(touch);
+  return paths.size > 0 || restyledAll;
+}

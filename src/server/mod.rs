@@ -1,0 +1,3 @@
+//! What actiondex serves over HTTP.
+
+pub mod sample;

@@ -1,0 +1,297 @@
+//! A date field: typed where it says how, and otherwise picked in the calendar that it opens.
+
+use std::time::Duration;
+
+use actiondex_snapshot::{Control, Kind, NodeId, Source, Term, fold, has_words};
+use jiff::civil::Date;
+
+use super::calendar::{Sheet, arrows, is_disabled, sheets};
+use super::field::{aim_at, click, enter, is_editable};
+use super::{Halt, Scene, State, Task, popup, shown};
+use crate::act::{Act, Actor};
+use crate::browser::Key;
+use crate::domain::dates::{Printed, dates_in};
+use crate::domain::{DateOrder, Reason, Stop, Value};
+use crate::index::View;
+use crate::page::Aim;
+
+/// How long a page at rest may take to open or turn a calendar, through work that we cannot see.
+const PATIENCE: Duration = Duration::from_millis(300);
+const MOST_TURNS: usize = 36;
+
+fn dates_shown(view: &View, control: &Control) -> Vec<Printed> {
+    dates_in(&shown(view, control), &view.locale)
+}
+
+/// Whether the control is also the best one for the label that this one follows or is followed by: a range in one field.
+fn is_shared(scene: &Scene<'_>, label: &str, control: &Control) -> bool {
+    let is_date = |other: &str| other != label && scene.view.lexicon.shape_of(other) == Some(Term::Date);
+    scene.index.labels.keys().any(|other| {
+        is_date(other) && scene.index.choose(other).clear().is_some_and(|best| best.control.node == control.node)
+    })
+}
+
+pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>, date: Date) -> Result<State, State> {
+    let control = task.locate(scene)?;
+    let dates = dates_shown(scene.view, &control);
+    let is_end = scene.view.lexicon.follows_another(&task.step.label);
+    let printed = if is_end && (dates.len() > 1 || is_shared(scene, &task.step.label, &control)) {
+        dates.get(1)
+    } else {
+        dates.first()
+    };
+    // `04/05` proves nothing unless we picked that day, or typed it in the order that the field asks for.
+    if let Some(printed) =
+        printed.filter(|printed| printed.is(date, task.date_order) && (task.is_set || !printed.is_ambiguous()))
+    {
+        task.date_order = task.date_order.or(printed.order_for(date));
+        return Ok(State::Holds);
+    }
+    let is_native = scene.node(&control)?.attribute("type") == Some("date");
+    Ok(if is_native {
+        State::direct([Act::Assign(control.node, date.to_string())], false)
+    } else {
+        State::Dialogue(control)
+    })
+}
+
+pub fn inspect_empty(task: &mut Task<'_>, scene: &Scene<'_>) -> Result<State, State> {
+    let control = task.locate(scene)?;
+    if dates_shown(scene.view, &control).len() <= usize::from(is_shared(scene, &task.step.label, &control)) {
+        return Ok(State::Holds);
+    } else if is_editable(scene.view, &control) && control.kind == Kind::Text {
+        return Ok(super::text::type_into(&control, ""));
+    }
+    Ok(State::not_offered(format!(
+        "{} holds a date that was not asked for, and cannot be emptied",
+        scene.view.describe(control.node)
+    )))
+}
+
+/// Each attempt takes another way than the one before.
+pub async fn drive(
+    actor: &mut Actor<'_>,
+    tasks: &mut [Task<'_>],
+    at: usize,
+    control: &Control,
+    date: Date,
+) -> Result<(), Halt> {
+    let before = actor.view();
+    let is_retry = tasks[at].attempts.is_multiple_of(2);
+    let stated = Pattern::stated(&before, control);
+    click(actor, aim_at(control)).await?;
+    let takes_keys = |view: &View| {
+        view.focused_field().is_some_and(|field| view.page.get(control.node).is_some_and(|own| own.contains(field)))
+    };
+    let by_keys = takes_keys(&actor.view())
+        && stated.is_some() != is_retry
+        && !is_shared(&Scene::whole(&before), &tasks[at].step.label, control);
+    if !(by_keys && stated.is_some()) && open_calendar(actor, control, date, before.look).await? && !by_keys {
+        return pick_in_calendar(actor, tasks, at, control, before.look).await;
+    } else if !takes_keys(&actor.view()) {
+        return Err(Halt::Replan);
+    }
+    let known = tasks.iter().find_map(|task| task.date_order).or(before.locale.date_order);
+    let Some(pattern) = stated.or_else(|| Pattern::usual(known?, &shown(&before, control))).or(Pattern::usual(
+        DateOrder::MonthFirst,
+        "",
+    )
+    .filter(|_| date.day() > 12)) else {
+        return Err(Stop::new(
+            Reason::Ambiguous,
+            "the date field opens no calendar, and nothing says whether the day or the month comes first",
+        )
+        .into());
+    };
+    type_date(actor, control, &pattern.write(date)).await?;
+    let task = &mut tasks[at];
+    (task.is_set, task.date_order) = (true, Some(pattern.order));
+    task.is_doubtful |= stated.is_none();
+    Ok(())
+}
+
+/// Key by key, since a mask may listen to nothing else. A mask adds its own separators and drops ours.
+async fn type_date(actor: &mut Actor<'_>, control: &Control, text: &str) -> Result<(), Halt> {
+    let field = control.node;
+    let keys = text.chars().map(|c| Act::Key(field, Key::Character(c)));
+    if is_editable(&actor.view(), control) {
+        return enter(actor, Act::overwrite(field, "").into_iter().chain(keys).chain([Act::Key(field, Key::Tab)]))
+            .await;
+    }
+    // A field in parts moves on by itself as each part fills.
+    let view = actor.view();
+    let first = view.page.get(field).and_then(|node| node.subtree().find(|part| part.role() == "spinbutton"));
+    click(actor, Aim::at(first.ok_or(Halt::Replan)?.id())).await?;
+    for key in keys.filter(|key| matches!(key, Act::Key(_, Key::Character('0'..='9')))) {
+        enter(actor, [key]).await?;
+    }
+    Ok(())
+}
+
+/// Waits for the calendar that the click on the field opened, or else tries the icon beside it.
+async fn open_calendar(actor: &mut Actor<'_>, control: &Control, date: Date, since: u32) -> Result<bool, Halt> {
+    let is_open = |view: &View| (!in_use(view, date, since).is_empty()).then_some(());
+    let view = actor.view();
+    let is_icon = |node: &actiondex_snapshot::Node<'_>| {
+        node.is_seen() && node.is_clickable() && !has_words(*node) && node.id() != control.node
+    };
+    let icon = view
+        .page
+        .get(control.cell)
+        .and_then(|cell| cell.subtree().filter(is_icon).find(|&icon| !view.lexicon.reads(Term::Close, icon)));
+    if actor.until(PATIENCE, is_open).await?.is_some() {
+        return Ok(true);
+    }
+    let Some(icon) = icon else { return Ok(false) };
+    click(actor, Aim::at(icon.id())).await?;
+    Ok(actor.until(PATIENCE, is_open).await?.is_some())
+}
+
+/// The months that appeared since a look, and not those of another field that are still fading out.
+fn in_use(view: &View, date: Date, since: u32) -> Vec<Sheet<'_>> {
+    let mut all = sheets(view, date);
+    if let Some(new) = all.iter().find(|sheet| sheet.is_newer_than(since)).map(|sheet| popup::around(sheet.grid)) {
+        all.retain(|sheet| new.contains(sheet.grid) || sheet.is_newer_than(since));
+    }
+    all
+}
+
+async fn pick_in_calendar(
+    actor: &mut Actor<'_>,
+    tasks: &mut [Task<'_>],
+    at: usize,
+    control: &Control,
+    since: u32,
+) -> Result<(), Halt> {
+    let date_of = |task: &Task<'_>| if let Some(Value::Date(date)) = task.value { Some(date) } else { None };
+    let Some(date) = date_of(&tasks[at]) else { return Ok(()) };
+    let is_retry = tasks[at].attempts.is_multiple_of(2);
+    // A range that was complete starts over at the next click, so its start must be picked again.
+    let earlier = tasks[..at].iter().rev().find_map(date_of).filter(|_| is_retry);
+    if let Some(start) = earlier {
+        pick_day(actor, start, since).await?;
+    }
+    let focus = actor.view().focus;
+    let mut calendar = pick_day(actor, date, since).await?;
+    (tasks[at].is_set, tasks[at].date_order) = (true, None);
+
+    let view = actor.view();
+    let later = tasks[at + 1..].iter_mut().find_map(|task| Some((date_of(task)?, task)));
+    if let Some((end, task)) = later.filter(|_| popup::is_open(&view, calendar)) {
+        let is_shown = dates_shown(&view, control).iter().any(|printed| printed.is(date, None));
+        let has_moved_on =
+            view.focus != focus && view.focus.zip(task.control()).is_some_and(|(focus, own)| focus == own.node);
+        let is_range = !is_shown || has_moved_on || task.control().is_some_and(|own| own.node == control.node);
+        if is_range != is_retry {
+            calendar = pick_day(actor, end, since).await?;
+            task.attempt();
+            (task.is_set, task.date_order) = (true, None);
+        }
+    }
+    popup::close(actor, calendar, control).await
+}
+
+/// Turns the calendar to a day and clicks it. Returns the calendar's popup.
+async fn pick_day(actor: &mut Actor<'_>, date: Date, since: u32) -> Result<NodeId, Halt> {
+    let refuse = |why: &str| Halt::from(Stop::new(Reason::NotOffered, format!("{date} {why}")));
+    let (month, mut arrow) = (date.first_of_month(), 0);
+    for _ in 0..MOST_TURNS {
+        let view = actor.view();
+        let sheets = in_use(&view, date, since);
+        let (Some(first), Some(last)) = (sheets.first(), sheets.last()) else { return Err(Halt::Replan) };
+        if let Some(sheet) = sheets.iter().find(|sheet| sheet.month == month) {
+            let (number, cell) =
+                sheet.day(date, &view.locale).ok_or_else(|| refuse("is missing from its month in the calendar"))?;
+            if is_disabled(number, &view.lexicon) {
+                return Err(refuse("is disabled in the calendar"));
+            }
+            click(
+                actor,
+                Aim { around: Some(cell.id()), witness: sheet.heading.map(|node| node.id()), ..Aim::at(number.id()) },
+            )
+            .await?;
+            return Ok(popup::around(sheet.grid).id());
+        }
+        let (forward, shown) = (month > last.month, (first.month, last.month));
+        let button = arrows(&sheets, forward, &view.lexicon).get(arrow).map(|node| node.id());
+        match button {
+            Some(button) => click(actor, Aim::at(button)).await?,
+            // A list of months that scrolls.
+            None if actor
+                .reveal(if forward { last.last_day() } else { first.heading.unwrap_or(first.grid) }.id())
+                .await? => {}
+            None => return Err(refuse("is beyond the months that the calendar offers")),
+        }
+        let turned = |view: &View| {
+            let sheets = in_use(view, date, since);
+            Some((sheets.first()?.month, sheets.last()?.month)).filter(|&now| now != shown)
+        };
+        let is_closer = |(first, last): (Date, Date)| {
+            if forward { last > shown.1 && first <= month } else { first < shown.0 && last >= month }
+        };
+        if !actor.until(PATIENCE, turned).await?.is_some_and(is_closer) && button.is_some() {
+            arrow += 1;
+        }
+    }
+    Err(refuse("could not be reached in the calendar"))
+}
+
+/// How a field wants a date written.
+#[derive(Clone, Copy)]
+struct Pattern {
+    order: DateOrder,
+    separator: char,
+    has_short_year: bool,
+}
+
+impl Pattern {
+    /// From a hint such as `dd/mm/yyyy` in or beside the field.
+    fn stated(view: &View, control: &Control) -> Option<Pattern> {
+        let texts = control
+            .texts
+            .iter()
+            .filter(|(source, _)| !matches!(source, Source::Name | Source::Token))
+            .map(|(_, text)| text.clone());
+        let hints: Vec<_> = texts.chain([shown(view, control).replace(' ', "")]).collect();
+        hints.iter().flat_map(|text| text.split([' ', '(', ')'])).find_map(|word| {
+            let separator = word.chars().find(|c| ['/', '.', '-'].contains(c))?;
+            let [first, second, third] = word.split(separator).collect::<Vec<_>>()[..] else { return None };
+            let is = |term, part: &str| view.lexicon.says(term, part);
+            let order = match () {
+                () if is(Term::YearPattern, first) && is(Term::MonthPattern, second) && is(Term::DayPattern, third) => {
+                    DateOrder::YearFirst
+                }
+                () if !is(Term::YearPattern, third) => return None,
+                () if is(Term::DayPattern, first) && is(Term::MonthPattern, second) => DateOrder::DayFirst,
+                () if is(Term::MonthPattern, first) && is(Term::DayPattern, second) => DateOrder::MonthFirst,
+                () => return None,
+            };
+            Some(Pattern {
+                order,
+                separator,
+                has_short_year: order != DateOrder::YearFirst && fold(third).chars().count() == 2,
+            })
+        })
+    }
+
+    /// The locale's order, with the separator of the date that the field holds.
+    fn usual(order: DateOrder, value: &str) -> Option<Pattern> {
+        let is_iso = value.parse::<Date>().is_ok();
+        let order = if is_iso { DateOrder::YearFirst } else { order };
+        let separator = value
+            .chars()
+            .find(|c| ['/', '.', '-'].contains(c))
+            .unwrap_or(if order == DateOrder::YearFirst { '-' } else { '/' });
+        Some(Pattern { order, separator, has_short_year: false })
+    }
+
+    fn write(self, date: Date) -> String {
+        let year = if self.has_short_year { "%y" } else { "%Y" };
+        let parts = match self.order {
+            DateOrder::DayFirst => ["%d", "%m", year],
+            DateOrder::MonthFirst => ["%m", "%d", year],
+            DateOrder::YearFirst => [year, "%m", "%d"],
+        };
+        date.strftime(&parts.join(&self.separator.to_string())).to_string()
+    }
+}

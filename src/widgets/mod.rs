@@ -1,0 +1,49 @@
+//! One file per kind of control. Each reads a control, says what it lacks, and drives it by behaviour alone: what
+//! appeared after a click, what a cell says. Nothing here knows a site, a library or the order of steps.
+
+mod calendar;
+mod choice;
+mod date;
+mod field;
+pub mod overlay;
+mod party;
+mod place;
+pub mod popup;
+mod suggestion;
+mod task;
+mod text;
+
+pub use choice::is_on;
+pub use field::shown;
+pub use party::count_beside;
+pub use task::{Halt, Scene, State, Task};
+
+use actiondex_snapshot::Control;
+
+use crate::act::Actor;
+use crate::domain::{Action, Value};
+
+/// Reads a task's control, and says what is left to do.
+pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>) -> State {
+    let state = match (task.step.action, task.value.clone()) {
+        (Action::Tick, _) => choice::inspect_switches(task, scene, true),
+        (Action::Untick, _) => choice::inspect_switches(task, scene, false),
+        (Action::Empty, _) => date::inspect_empty(task, scene),
+        (_, Some(Value::Text(text))) => text::inspect(task, scene, &text),
+        (_, Some(Value::Place(place))) => place::inspect(task, scene, &place),
+        (_, Some(Value::Date(day))) => date::inspect(task, scene, day),
+        (_, Some(Value::Count(count))) => party::inspect(task, scene, count),
+        (_, Some(Value::Choice(option))) => choice::inspect(task, scene, &option),
+        (_, None) => task.locate(scene).map(|control| State::direct([crate::act::Act::click(control.handle)], true)),
+    };
+    state.unwrap_or_else(|other| other)
+}
+
+/// Sets a control that takes several turns with the page. `at` is the task's position among all of them.
+pub async fn converse(actor: &mut Actor<'_>, tasks: &mut [Task<'_>], at: usize, control: &Control) -> Result<(), Halt> {
+    match tasks[at].value.clone() {
+        Some(Value::Place(place)) => place::drive(actor, &mut tasks[at], control, &place).await,
+        Some(Value::Date(day)) => date::drive(actor, tasks, at, control, day).await,
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,116 @@
+//! Gets rid of a layer that lies over a target: a consent banner, a newsletter box, a list that is still fading out.
+
+use std::time::{Duration, Instant};
+
+use actiondex_snapshot::{Flags, Node, NodeId, Term};
+
+use super::popup::button;
+use crate::act::{Act, Actor};
+use crate::browser::Key;
+use crate::domain::{Reason, Stop};
+use crate::index::View;
+use crate::page::Aim;
+
+/// How long a layer that keeps changing is given to leave by itself before we try its buttons.
+const LONGEST_FADE: Duration = Duration::from_secs(1);
+/// How long one that nothing closes is given.
+const LONGEST_STAY: Duration = Duration::from_secs(3);
+
+#[derive(Clone, Copy)]
+enum Remedy {
+    Press(Term),
+    Escape,
+}
+
+/// The least committing first. Consent is given only where it cannot be declined.
+const REMEDIES: [Remedy; 5] = [
+    Remedy::Press(Term::Decline),
+    Remedy::Press(Term::Close),
+    Remedy::Escape,
+    Remedy::Press(Term::Accept),
+    Remedy::Press(Term::Confirm),
+];
+
+/// Returns once nothing lies over the target, or the target is gone.
+pub async fn clear(actor: &mut Actor<'_>, aim: Aim) -> Result<(), Stop> {
+    actor.live.widen().await?;
+    let started = Instant::now();
+    let mut untried = REMEDIES.to_vec();
+    let mut last_cover = None;
+    while let Some(cover) = actor.obstacle(aim).await? {
+        let view = actor.view();
+        let layers = layers(&view, cover, aim.target);
+        if last_cover.replace(cover).is_some_and(|last| view.seen(last).is_none()) {
+            untried = REMEDIES.to_vec();
+        }
+        let is_consent = layers.iter().any(|layer| view.lexicon.mentions(Term::Consent, &layer.text()));
+        let is_fading =
+            layers.first().is_some_and(|layer| layer.has(Flags::TRANSLUCENT) && layer.texts().next().is_some());
+        let act_for = |remedy: Remedy| match remedy {
+            Remedy::Escape => view.focus.map(|focus| Act::Key(focus, Key::Escape)),
+            Remedy::Press(Term::Accept) if !is_consent => None,
+            Remedy::Press(term) => layers
+                .iter()
+                .find_map(|&layer| button(layer, term, &view.lexicon).or_else(|| icon(layer, term, &view)))
+                .map(|node| Act::click(node.id())),
+        };
+        let next = untried.iter().enumerate().find_map(|(at, &remedy)| Some((at, act_for(remedy)?)));
+        match next.filter(|_| !is_fading || started.elapsed() > LONGEST_FADE) {
+            Some((at, act)) => {
+                untried.remove(at);
+                actor.fire(&[act]).await?;
+            }
+            None if started.elapsed() > LONGEST_STAY => {
+                let name = layers
+                    .iter()
+                    .find(|layer| layer.texts().next().is_some())
+                    .map_or_else(|| view.describe(cover), |layer| layer.describe());
+                let reason = if is_consent { Reason::Consent } else { Reason::Covered };
+                return Err(Stop::new(
+                    reason,
+                    format!("{name} lies over {} and will not close", view.describe(aim.target)),
+                ));
+            }
+            None => actor.live.await_change(Actor::GLANCE).await?,
+        }
+    }
+    Ok(())
+}
+
+/// The layer that the cover is part of. A bare backdrop keeps its dialog in another, so those in sight follow.
+fn layers(view: &View, cover: NodeId, target: NodeId) -> Vec<Node<'_>> {
+    let Some(cover) = view.page.get(cover) else { return Vec::new() };
+    let is_layer = |node: &Node<'_>| {
+        node.has(Flags::FLOATING) && !view.page.get(target).is_some_and(|target| node.contains(target))
+    };
+    let own = cover.lineage().filter(is_layer).last();
+    let is_backdrop = own.is_none_or(|own| own.texts().next().is_none());
+    let others = view
+        .page
+        .nodes()
+        .rev()
+        .filter(|node| is_backdrop && is_layer(node) && node.is_seen() && node.texts().next().is_some());
+    own.into_iter().chain(others.filter(|node| !node.lineage().skip(1).any(|outer| is_layer(&outer)))).collect()
+}
+
+/// A close button with no words, known only by its name in the source.
+fn icon<'p>(layer: Node<'p>, term: Term, view: &View) -> Option<Node<'p>> {
+    let is_it = |node: &Node<'_>| {
+        node.is_seen() && node.is_clickable() && node.texts().next().is_none() && view.lexicon.is_coded(term, *node)
+    };
+    layer.subtree().find(is_it).filter(|_| term == Term::Close)
+}
+
+/// On a page that is nothing but a request for consent, declines it. Returns whether there was a button for that.
+pub async fn decline_page(actor: &mut Actor<'_>) -> Result<bool, Stop> {
+    let view = actor.view();
+    let Some(root) = view.page.root().filter(|root| view.lexicon.mentions(Term::Consent, &root.text())) else {
+        return Ok(false);
+    };
+    let Some(answer) = [Term::Decline, Term::Accept].into_iter().find_map(|term| button(root, term, &view.lexicon))
+    else {
+        return Ok(false);
+    };
+    actor.fire(&[Act::click(answer.id())]).await?;
+    Ok(true)
+}

@@ -1,0 +1,174 @@
+//! A place field: follow the focus, type, and pick the right suggestion.
+
+use std::time::Duration;
+
+use actiondex_snapshot::{Control, Flags, Kind, Node, NodeId, fold};
+
+use super::field::{aim_at, click, enter};
+use super::suggestion::{self, Fit};
+use super::text::select;
+use super::{Halt, Scene, State, Task, shown};
+use crate::act::{Act, Actor};
+use crate::browser::Key;
+use crate::domain::route::codes_in;
+use crate::domain::{Place, Reason, Stop};
+use crate::index::View;
+use crate::page::Aim;
+
+/// How long a page at rest may take to show a list, or the real input, through work that we cannot see.
+const PATIENCE: Duration = Duration::from_millis(300);
+
+pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>, place: &Place) -> Result<State, State> {
+    let control = task.locate(scene)?;
+    if control.kind == Kind::Select {
+        let options = &scene.node(&control)?.facts().options;
+        let best = suggestion::best(options, place, &scene.view.lexicon);
+        return Ok(select(scene, &control, best.map(|(at, _)| &options[at]), &place.asked));
+    }
+    // Text that only looks right is not enough: many sites send the code of the last suggestion that was picked.
+    let holds = task.is_set && shows(&shown(scene.view, &control), place, &task.memo);
+    Ok(if holds { State::Holds } else { State::Dialogue(control) })
+}
+
+/// Whether a field shows the place, given the suggestion that was picked for it.
+fn shows(value: &str, place: &Place, picked: &str) -> bool {
+    let (codes, folded) = (codes_in(value), fold(value));
+    if codes.is_empty() {
+        return place.is_named_in(&folded) || !folded.is_empty() && fold(picked).contains(&folded);
+    }
+    let (own, in_row) = (place.codes(), codes_in(picked));
+    codes.iter().any(|(_, code)| {
+        if in_row.is_empty() {
+            own.contains(code) || own.is_empty()
+        } else {
+            in_row.iter().any(|(_, each)| each == code)
+        }
+    })
+}
+
+struct Pick {
+    aim: Aim,
+    text: String,
+    fit: Fit,
+}
+
+pub async fn drive(actor: &mut Actor<'_>, task: &mut Task<'_>, control: &Control, place: &Place) -> Result<(), Halt> {
+    let before = actor.view();
+    click(actor, aim_at(control)).await?;
+    let list = List { control, place, since: before.look };
+    let input = actor.until(PATIENCE, |view| list.input(view)).await?;
+    let language = if control.texts.iter().any(|(_, text)| text.contains(|c| ('一'..='鿿').contains(&c))) {
+        "zh"
+    } else {
+        &before.locale.language
+    };
+    let spellings = place.spellings(language);
+
+    let mut rows = Vec::new();
+    let mut second_best = None;
+    let mut pick = None;
+    if let Some(input) = input {
+        if actor.view().focus != Some(input) {
+            click(actor, Aim::at(input)).await?;
+        }
+        for spelling in &spellings {
+            type_in(actor, input, spelling).await?;
+            pick = actor
+                .until(PATIENCE, |view| {
+                    list.pick(view).filter(|pick| pick.fit >= Fit::MainAirport || place.city.is_none())
+                })
+                .await?;
+            let view = actor.view();
+            rows.extend(list.rows(&view).iter().map(suggestion::Row::text));
+            second_best = second_best.max(list.pick(&view).map(|pick| (pick.fit, spelling)));
+            if pick.is_some() {
+                break;
+            }
+        }
+        if let (None, Some((_, spelling))) = (&pick, second_best) {
+            type_in(actor, input, spelling).await?;
+        } else if pick.is_none() && rows.is_empty() && input == control.node {
+            // No list ever came, so the text is the value. Only the results can show that the site understood it.
+            let code = place.codes().first().map_or(&*place.asked, |code| code);
+            enter(actor, Act::overwrite(input, code).into_iter().chain([Act::Key(input, Key::Tab)])).await?;
+            (task.is_set, task.is_doubtful, task.memo) = (true, true, code.into());
+            return Ok(());
+        }
+    }
+    if pick.is_none() {
+        pick = actor.until(PATIENCE, |view| list.pick(view)).await?;
+    }
+    let Some(pick) = pick else {
+        rows.dedup();
+        let offered = if rows.is_empty() { "nothing".into() } else { format!("{:?}", &rows[..rows.len().min(5)]) };
+        return Err(Stop::new(
+            Reason::NotOffered,
+            format!("no suggestion is clearly {}; the page offers {offered}", place.asked),
+        )
+        .into());
+    };
+    click(actor, pick.aim).await?;
+    task.is_doubtful |= pick.fit == Fit::Named && place.city.is_some();
+    actor
+        .until(PATIENCE, |view| {
+            shows(&shown(view, control), place, &pick.text).then_some(()).or(view
+                .page
+                .get(control.node)
+                .is_none()
+                .then_some(()))
+        })
+        .await?;
+    (task.is_set, task.memo) = (true, pick.text);
+    Ok(())
+}
+
+/// The whole text goes in at once, so that no list for a part of it can linger.
+async fn type_in(actor: &mut Actor<'_>, input: NodeId, text: &str) -> Result<(), Halt> {
+    enter(actor, Act::overwrite(input, text).into_iter().chain([Act::Key(input, Key::Process)])).await
+}
+
+/// What appeared since a field was clicked.
+struct List<'a> {
+    control: &'a Control,
+    place: &'a Place,
+    since: u32,
+}
+
+impl List<'_> {
+    /// Where to type: the field itself, or the input that it opened.
+    fn input(&self, view: &View) -> Option<NodeId> {
+        let is_ours = |field: &Node<'_>| {
+            field.entry().since > self.since
+                || view.page.get(self.control.cell).is_some_and(|cell| cell.contains(*field))
+                || field.lineage().any(|outer| outer.has(Flags::FLOATING))
+        };
+        let opened = || view.page.nodes().find(|node| node.has(Flags::EDITABLE) && node.is_newer_than(self.since));
+        view.focused_field().filter(is_ours).or_else(opened).map(Node::id)
+    }
+
+    fn rows<'v>(&self, view: &'v View) -> Vec<suggestion::Row<'v>> {
+        let own = view.page.get(self.control.handle);
+        let is_offered =
+            |text: &Node<'_>| text.is_newer_than(self.since) || text.lineage().any(|outer| outer.role() == "option");
+        suggestion::rows(view.texts().filter(|&text| {
+            is_offered(&text) && !own.is_some_and(|own| own.contains(text) && !is_floating_in(own, text))
+        }))
+    }
+
+    fn pick(&self, view: &View) -> Option<Pick> {
+        let mut rows = self.rows(view);
+        rows.retain(|row| !row.texts.is_empty() && !row.node.has(Flags::DISABLED));
+        let mut texts: Vec<_> = rows.iter().map(suggestion::Row::text).collect();
+        let (at, fit) = suggestion::best(&texts, self.place, &view.lexicon)?;
+        let row = Some(rows[at].node.id());
+        Some(Pick {
+            aim: Aim { around: row, witness: row, ..Aim::at(rows[at].texts[0].element().id()) },
+            text: texts.swap_remove(at),
+            fit,
+        })
+    }
+}
+
+fn is_floating_in(outer: Node<'_>, node: Node<'_>) -> bool {
+    node.lineage().take_while(|&each| each != outer).any(|each| each.has(Flags::FLOATING))
+}

@@ -1,0 +1,178 @@
+//! One step of one search: the value that it wants, and what is known of its control so far.
+
+use actiondex_snapshot::{Candidate, Choice, Control, Index, Node, Reach, Tier};
+
+use crate::act::Act;
+use crate::browser::BrowserError;
+use crate::domain::{DateOrder, Query, Reason, Step, StepReport, Stop, Value};
+use crate::index::View;
+
+pub struct Task<'q> {
+    pub step: &'q Step,
+    pub value: Option<Value>,
+    /// Whether a page may have no control for it.
+    pub is_skippable: bool,
+    /// How often it has been acted on.
+    pub attempts: u32,
+    /// Whether a driver, or a visit to a popup, has set it.
+    pub is_set: bool,
+    /// Whether its read-back proves less than usual.
+    pub is_doubtful: bool,
+    /// What a driver needs to recognise its own work: the suggestion picked, or a button's looks before the click.
+    pub memo: String,
+    /// How the page writes dates, as this task's field showed.
+    pub date_order: Option<DateOrder>,
+    /// Its control as last found, and as last read.
+    found: Option<(Candidate, StepReport)>,
+}
+
+/// What is being looked at: the whole page, or a popup in it.
+pub struct Scene<'v> {
+    pub view: &'v View,
+    pub index: &'v Index,
+    pub popup: Option<Node<'v>>,
+}
+
+#[derive(Debug)]
+pub enum State {
+    /// The control shows the wanted value.
+    Holds,
+    /// There is no control in sight.
+    Absent,
+    /// The control is folded away, and has the wrong value.
+    Hidden,
+    /// These actions set it. Where they may change the layout, nothing can follow them in a batch.
+    Direct {
+        acts: Vec<Act>,
+        ends_batch: bool,
+    },
+    /// Setting it takes several turns with the page.
+    Dialogue(Control),
+    /// It is set in the popup that this control opens.
+    Opens(Control),
+    Refused(Stop),
+}
+
+/// Why a driver did not finish.
+#[derive(Debug)]
+pub enum Halt {
+    /// The page changed under it; its state must be read again.
+    Replan,
+    Stop(Stop),
+}
+
+impl From<Stop> for Halt {
+    fn from(stop: Stop) -> Halt {
+        Halt::Stop(stop)
+    }
+}
+
+impl From<BrowserError> for Halt {
+    fn from(error: BrowserError) -> Halt {
+        Halt::Stop(error.into())
+    }
+}
+
+impl State {
+    pub fn direct(acts: impl IntoIterator<Item = Act>, ends_batch: bool) -> State {
+        State::Direct { acts: acts.into_iter().collect(), ends_batch }
+    }
+
+    pub fn not_offered(message: String) -> State {
+        State::Refused(Stop::new(Reason::NotOffered, message))
+    }
+}
+
+impl<'v> Scene<'v> {
+    pub fn whole(view: &'v View) -> Scene<'v> {
+        Scene { view, index: view.index(), popup: None }
+    }
+
+    pub fn node(&self, control: &Control) -> Result<Node<'v>, State> {
+        self.view.page.get(control.node).ok_or(State::Absent)
+    }
+}
+
+impl<'q> Task<'q> {
+    pub fn new(step: &'q Step, query: &Query) -> Task<'q> {
+        Task {
+            step,
+            value: query.value_of(step),
+            is_skippable: step.optional || step.param.as_ref().is_some_and(|param| query.is_default(param)),
+            attempts: 0,
+            is_set: false,
+            is_doubtful: false,
+            memo: String::new(),
+            date_order: None,
+            found: None,
+        }
+    }
+
+    /// The control for the step's label, or the state that says why there is none.
+    pub fn locate(&mut self, scene: &Scene<'_>) -> Result<Control, State> {
+        self.accept(scene, scene.index.choose(&self.step.label))
+    }
+
+    /// As [`Task::locate`], from a choice that the caller narrowed down.
+    pub fn accept(&mut self, scene: &Scene<'_>, choice: Choice<'_>) -> Result<Control, State> {
+        // A filled field shows its value and not its purpose, so the one that we acted on stays ours.
+        let ours = self.found.as_ref().filter(|_| self.attempts > 0).and_then(|(old, _)| {
+            let is_same = |new: &&Control| {
+                new.reach == Reach::Usable
+                    && (new.node == old.control.node || new.cell == old.control.cell && new.kind == old.control.kind)
+            };
+            Some(Candidate { control: scene.index.controls.iter().find(is_same)?.clone(), ..old.clone() })
+        });
+        let candidate = match (choice, ours) {
+            (Choice::Clear(best), ours) if best.tier == Tier::High || ours.is_none() => best.clone(),
+            (_, Some(ours)) => ours,
+            (Choice::Contested(a, b), None) => {
+                let name =
+                    |each: &Candidate| format!("{} ({:.2})", scene.view.describe(each.control.node), each.confidence);
+                let message = format!("{} and {} are both likely to be {}", name(a), name(b), self.step.label);
+                return Err(State::Refused(Stop::new(Reason::Ambiguous, message)));
+            }
+            _ => return Err(State::Absent),
+        };
+        self.note(scene, &candidate);
+        Ok(candidate.control)
+    }
+
+    /// Records the control that is being read.
+    pub fn note(&mut self, scene: &Scene<'_>, candidate: &Candidate) {
+        let report = StepReport {
+            id: self.step.id.clone(),
+            label: self.step.label.clone(),
+            confidence: (f64::from(candidate.confidence) * 1000.0).round() / 1000.0,
+            tier: candidate.tier,
+            control: scene.view.describe(candidate.control.node),
+            value: super::shown(scene.view, &candidate.control),
+        };
+        self.found = Some((candidate.clone(), report));
+    }
+
+    /// Counts an action on the control as last found.
+    pub fn attempt(&mut self) {
+        self.attempts += 1;
+        self.is_doubtful |= self.tier() == Some(Tier::Fallback);
+    }
+
+    pub fn tier(&self) -> Option<Tier> {
+        self.found.as_ref().map(|(candidate, _)| candidate.tier)
+    }
+
+    pub fn control(&self) -> Option<&Control> {
+        self.found.as_ref().map(|(candidate, _)| &candidate.control)
+    }
+
+    /// Whether only the results page can vouch for it: a read-back succeeds on the wrong field too.
+    pub fn is_unsure(&self) -> bool {
+        self.is_doubtful || !self.is_skippable && self.attempts == 0 && self.tier() == Some(Tier::Fallback)
+    }
+
+    pub fn report(&self) -> Option<StepReport> {
+        let (_, report) = self.found.as_ref()?;
+        let is_picked = matches!(self.value, Some(Value::Place(_))) && !self.memo.is_empty();
+        Some(StepReport { value: if is_picked { &self.memo } else { &report.value }.clone(), ..report.clone() })
+    }
+}
