@@ -63,6 +63,23 @@ pub enum Term {
     Total,
     PerPerson,
     PerNight,
+    /// Marks a fare as that of one direction.
+    PerLeg,
+    Nights,
+    Nonstop,
+    /// Follows the number of a flight's stops.
+    Stops,
+    /// Follows the hours of a duration.
+    Hours,
+    Minutes,
+    /// Heads offers for another search than the one asked.
+    OtherDays,
+    /// Opens the choices of a consent layer.
+    Settings,
+    /// Says that prices are only for those who log in.
+    LogIn,
+    /// Says that a payment went through.
+    Booked,
     /// Introduces the currency of a page: "Prices in".
     PricesIn,
 }
