@@ -7,12 +7,12 @@
 //! use actiondex::{config, domain::Query, engine::Engine};
 //!
 //! # async fn search() -> Result<(), Box<dyn std::error::Error>> {
-//! let lexicon = config::load_lexicon(&[])?;
-//! let flow = config::load_flow("flight-search", &lexicon)?;
+//! let lexicons = config::Lexicons::load(&[])?;
+//! let flow = config::load_flow("flight-search", &lexicons.base())?;
 //! let params = serde_json::from_str(r#"{"from": "SFO", "to": "New York", "depart": "2030-05-04"}"#)?;
 //! let query = Query::new(flow, &params, jiff::Timestamp::now())?;
 //!
-//! let engine = Engine::new(config::Settings::from_environment()?, lexicon)?;
+//! let engine = Engine::new(config::Settings::from_environment()?, lexicons)?;
 //! let outcome = engine.run(&"https://skylark.example/".parse()?, &query).await;
 //! println!("{:?}: {} offers", outcome.status(), outcome.offers().len());
 //! engine.close().await;

@@ -157,6 +157,17 @@ impl Lexicon {
             .collect()
     }
 
+    /// Whether a text holds one of a label's own phrases, as against an everyday word that may also stand for it.
+    pub fn is_distinct(&self, label: &str, text: &str) -> bool {
+        let own = self.label_id(label).map(|id| (id, Sense::Word));
+        self.label_phrases.longest(&fold(text)).iter().any(|hit| own.is_some_and(|own| hit.meanings.contains(&own)))
+    }
+
+    /// Whether a part of a folded text is about all that it says.
+    pub fn is_all(&self, folded: &str, part: Range<usize>) -> bool {
+        self.share(folded, part) >= self.weights.text.whole
+    }
+
     /// Where a folded text holds the term.
     pub fn find(&self, term: Term, folded: &str) -> impl Iterator<Item = Range<usize>> {
         self.terms.all(folded).filter(move |hit| hit.meanings.contains(&term)).map(|hit| hit.at)
@@ -170,7 +181,7 @@ impl Lexicon {
     /// Whether the term is about all that the text says.
     pub fn says(&self, term: Term, text: &str) -> bool {
         let folded = fold(text);
-        self.find(term, &folded).any(|at| self.share(&folded, at) >= self.weights.text.whole)
+        self.find(term, &folded).any(|at| self.is_all(&folded, at))
     }
 
     /// Whether the term is about all of an element's text, or of the name that it gives to screen readers.
@@ -206,6 +217,13 @@ impl Lexicon {
 }
 
 impl Layer {
+    /// The phrases that a page in this layer's language is likely to show just as they are.
+    pub fn captions(&self) -> impl Iterator<Item = &String> {
+        let terms = [Term::Book, Term::Nonstop, Term::PerPerson, Term::PerNight, Term::Total, Term::NoResults];
+        let of_labels = self.labels.values().flat_map(|label| label.words.iter().chain(&label.short));
+        of_labels.chain(terms.into_iter().filter_map(|term| self.terms.get(&term)).flatten())
+    }
+
     fn overlaid(mut self, later: Layer) -> Layer {
         for (name, new) in later.labels {
             let label = self.labels.entry(name).or_default();

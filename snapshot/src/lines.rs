@@ -44,6 +44,23 @@ impl<'p> Line<'p> {
         self.parts.iter().filter(move |(own, _)| own.start < part.end && part.start < own.end).map(|&(_, node)| node)
     }
 
+    /// The lowest element around a part of the text.
+    pub fn node_at(&self, part: Range<usize>) -> Node<'p> {
+        self.nodes_at(part).reduce(Node::shared_with).map_or_else(|| self.node(), Node::element)
+    }
+
+    /// The text, with a tab for each space that stands between two elements.
+    pub fn tabbed(&self) -> String {
+        let mut text = self.text.clone();
+        for pair in self.parts.windows(2).filter(|pair| pair[0].1.parent() != pair[1].1.parent()) {
+            let joint = pair[0].0.end..pair[1].0.start;
+            if &text[joint.clone()] == " " {
+                text.replace_range(joint, "\t");
+            }
+        }
+        text
+    }
+
     /// The lowest node around the whole line.
     pub fn node(&self) -> Node<'p> {
         self.parts[0].1.shared_with(self.parts[self.parts.len() - 1].1).element()

@@ -22,6 +22,13 @@ impl Actor<'_> {
         self.live.refresh(Some(Call::Settle { whose, hurry: self.hurry, limit: limit.as_millis() })).await
     }
 
+    /// Looks again without waiting, and says whether the page has nothing under way.
+    pub async fn is_at_rest(&mut self) -> Result<bool, BrowserError> {
+        let is_idle =
+            self.live.refresh(Some(Call::Settle { whose: Whose::Recent, hurry: self.hurry, limit: 0 })).await?;
+        Ok(is_idle && !self.live.tab.is_navigating())
+    }
+
     /// Waits until the view yields something. It gives up once the page has been at rest for `patience`.
     pub async fn until<T>(
         &mut self,
@@ -35,12 +42,11 @@ impl Actor<'_> {
         let started = Instant::now();
         let mut rested = None;
         loop {
-            let is_at_rest =
-                self.live.refresh(Some(Call::Settle { whose: Whose::Recent, hurry: self.hurry, limit: 0 })).await?;
+            let is_at_rest = self.is_at_rest().await?;
             if let Some(found) = find(&self.view()) {
                 return Ok(Some(found));
             }
-            let is_at_rest = is_at_rest && !self.live.tab.is_loading() || started.elapsed() > LONGEST_WORK;
+            let is_at_rest = is_at_rest || started.elapsed() > LONGEST_WORK;
             rested = rested.or(is_at_rest.then(Instant::now));
             if rested.is_some_and(|since| since.elapsed() >= patience) && is_at_rest {
                 return Ok(None);

@@ -25,7 +25,8 @@ use super::requests::Policy;
 use crate::page::{AGENT, CLOCK};
 
 const WORLD_NAME: &str = "actiondex";
-const VIEWPORT: (i64, i64) = (1366, 900);
+/// Width and height, in pixels.
+pub const VIEWPORT: (i64, i64) = (1366, 900);
 
 /// Where our scripts run in one document.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -49,7 +50,7 @@ pub struct Window {
     pub origin: String,
     /// Its origin when the form was sent.
     pub home: String,
-    pub is_loading: bool,
+    pub is_navigating: bool,
     pub response: Response,
 }
 
@@ -111,6 +112,7 @@ impl Follower {
         } else if let Some(EventExecutionContextCreated { context }) = event.of() {
             let Some(frame) = context.aux_data.as_ref().and_then(|data| data["frameId"].as_str()) else { return };
             if context.name == WORLD_NAME {
+                state.window(frame).into_iter().for_each(|window| window.is_navigating = false);
                 state.worlds.insert(frame.into(), World { session: session.into(), context: context.unique_id });
             } else if context.origin.starts_with("http") {
                 state.origins.insert(context.origin.clone());
@@ -121,9 +123,9 @@ impl Follower {
         } else if event.of::<EventExecutionContextsCleared>().is_some() {
             state.worlds.retain(|_, world| world.session != session);
         } else if let Some(EventFrameStartedLoading { frame_id }) = event.of() {
-            state.window(frame_id.inner()).into_iter().for_each(|window| window.is_loading = true);
+            state.window(frame_id.inner()).into_iter().for_each(|window| window.is_navigating = true);
         } else if let Some(EventFrameStoppedLoading { frame_id }) = event.of() {
-            state.window(frame_id.inner()).into_iter().for_each(|window| window.is_loading = false);
+            state.window(frame_id.inner()).into_iter().for_each(|window| window.is_navigating = false);
         } else if let Some(dialog) = event.of::<EventJavascriptDialogOpening>() {
             // An open dialog leaves our input unacknowledged. Only "leave this page?" is agreed to.
             self.connection.post(session, HandleJavaScriptDialogParams::new(dialog.r#type == DialogType::Beforeunload));

@@ -10,7 +10,7 @@ mod tab;
 
 use std::path::PathBuf;
 
-pub use events::{Response, World};
+pub use events::{Response, VIEWPORT, World};
 pub use input::{Input, Key};
 pub use launch::{Browser, TESTED_VERSION, find_executable, is_sandboxed};
 pub use tab::{Network, Tab};

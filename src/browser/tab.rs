@@ -33,6 +33,7 @@ pub enum Network {
 }
 
 pub struct Tab {
+    pub network: Network,
     connection: Connection,
     context: BrowserContextId,
     writer: watch::Sender<State>,
@@ -60,7 +61,7 @@ impl Tab {
         Follower { connection: connection.clone(), context: context.inner().clone(), policy, state: writer.clone() }
             .start();
         let browser_context_id = Some(context.clone());
-        let tab = Tab { connection, context, writer, state, follows_new_windows: false.into() };
+        let tab = Tab { network, connection, context, writer, state, follows_new_windows: false.into() };
         let deny = SetDownloadBehaviorParams::new(SetDownloadBehaviorBehavior::Deny);
         tab.connection.post(ROOT, SetDownloadBehaviorParams { browser_context_id: browser_context_id.clone(), ..deny });
         tab.connection
@@ -117,8 +118,13 @@ impl Tab {
         self.state.borrow().worlds.get(frame).cloned()
     }
 
-    pub fn is_loading(&self) -> bool {
-        self.window(&self.state.borrow()).is_some_and(|window| window.is_loading)
+    /// Whether another document is on its way. One that is here may go on loading its frames for long.
+    pub fn is_navigating(&self) -> bool {
+        self.window(&self.state.borrow()).is_some_and(|window| window.is_navigating)
+    }
+
+    pub fn is_alive(&self) -> bool {
+        !self.state.borrow().has_crashed && !self.connection.is_closed()
     }
 
     pub fn response(&self) -> Response {

@@ -1,1 +1,113 @@
+//! Arguments and printing. Results go to standard output, and all else to standard error.
 
+mod batch;
+mod demo;
+mod doctor;
+mod inspect;
+mod options;
+mod print;
+mod run;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use crate::domain::Status;
+
+const EXIT_CODES: &str = "Exit codes: 0 ok or no_results, 1 failed, 2 bad input, 3 needs_review, 4 blocked. \
+                          A batch exits with its worst result: 1, then 4, then 3.";
+
+/// Reads prices from travel sites, without selectors and without a model.
+#[derive(Parser)]
+#[command(name = "actiondex", version, after_help = EXIT_CODES)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Search a site and print its offers
+    #[command(after_help = EXIT_CODES)]
+    Run(run::Arguments),
+    /// Print the offers of a results page as it stands
+    Extract(run::Extract),
+    /// Serve a sample airline site on loopback and search it
+    Demo(demo::Arguments),
+    /// Check the browser and the state folder
+    Doctor,
+}
+
+/// From best to worst.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Exit {
+    Answered,
+    NeedsReview,
+    Blocked,
+    Failed,
+    BadInput,
+}
+
+impl From<Status> for Exit {
+    fn from(status: Status) -> Exit {
+        match status {
+            Status::Ok | Status::NoResults => Exit::Answered,
+            Status::NeedsReview => Exit::NeedsReview,
+            Status::Blocked => Exit::Blocked,
+            Status::Failed => Exit::Failed,
+        }
+    }
+}
+
+/// The `actiondex` binary.
+pub fn main() -> ExitCode {
+    finish("actiondex", async {
+        // A flow's parameters are flags, so the flow must be loaded before the arguments can be read in full.
+        let loaded = run::Loaded::from_arguments()?;
+        let command = Arguments::command().mut_subcommand("run", |run| run::with_flags(run, loaded.as_ref()));
+        let matches = command.get_matches();
+        match Arguments::from_arg_matches(&matches)?.command {
+            Command::Run(arguments) => run::run(arguments, loaded, matches.subcommand_matches("run")).await,
+            Command::Extract(arguments) => run::extract(arguments).await,
+            Command::Demo(arguments) => demo::run(arguments).await,
+            Command::Doctor => doctor::run().await,
+        }
+    })
+}
+
+/// The `index-inspect` binary.
+pub fn index_inspect() -> ExitCode {
+    finish("index-inspect", inspect::run(inspect::Arguments::parse()))
+}
+
+/// Runs a command to its end or to a signal. Either way the browser is dropped, and with it its profile.
+fn finish(program: &str, command: impl Future<Output = anyhow::Result<Exit>>) -> ExitCode {
+    use tokio::signal::unix::{SignalKind, signal};
+    const SIGNALLED: u8 = 128;
+    let run = async {
+        let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        tokio::select! {
+            exit = command => exit.map(Ok),
+            _ = interrupt.recv() => Ok(Err(SignalKind::interrupt())),
+            _ = terminate.recv() => Ok(Err(SignalKind::terminate())),
+        }
+    };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let exit =
+        runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(run)).unwrap_or_else(|error: anyhow::Error| {
+            // A reader such as `head` that has had enough is no news to anyone.
+            if error.downcast_ref::<std::io::Error>().is_some_and(|own| own.kind() == std::io::ErrorKind::BrokenPipe) {
+                return Ok(Exit::Failed);
+            }
+            eprintln!("{program}: {}", print::plain(&error.to_string()));
+            Ok(Exit::BadInput)
+        });
+    ExitCode::from(match exit {
+        Ok(Exit::Answered) => 0,
+        Ok(Exit::Failed) => 1,
+        Ok(Exit::BadInput) => 2,
+        Ok(Exit::NeedsReview) => 3,
+        Ok(Exit::Blocked) => 4,
+        Err(signal) => SIGNALLED + signal.as_raw_value() as u8,
+    })
+}

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 pub use dag::{BUILT_IN_FLOWS, load_flow};
 pub use files::read_text;
-pub use lexicons::load_lexicon;
+pub use lexicons::{Languages, Lexicons};
 pub use settings::Settings;
 
 /// Each message is one line that names the cause and the fix.

@@ -57,6 +57,11 @@ impl Printed {
         self.reversible && self.month != self.day && self.month <= 12 && self.day <= 12
     }
 
+    /// Whether it is just two numbers, which may as well be a rating or a range.
+    pub fn is_bare(self) -> bool {
+        self.reversible && self.year.is_none()
+    }
+
     /// The order in which it is written, given that it is that date.
     pub fn order_for(self, date: Date) -> Option<DateOrder> {
         let order = if self.month == date.month() { DateOrder::MonthFirst } else { DateOrder::DayFirst };

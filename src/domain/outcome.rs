@@ -24,6 +24,8 @@ pub enum Reason {
     Challenge,
     /// The site answered 401, 403 or 429.
     Refused,
+    /// The site shows prices only to those who log in.
+    LogIn,
     /// The site blocked an earlier search, and its pause is not over.
     Paused,
     /// The page has no control for a step.
@@ -66,7 +68,7 @@ impl Reason {
     pub fn status(self) -> Status {
         use Reason::*;
         match self {
-            Challenge | Refused | Paused => Status::Blocked,
+            Challenge | Refused | LogIn | Paused => Status::Blocked,
             NotFound | Ambiguous | NotOffered | NotKept | QueryMismatch | Unconfirmed => Status::NeedsReview,
             NoOffers | UnclearPrice | UnclearCurrency | Partial => Status::NeedsReview,
             BadInput | Covered | Consent | Unreachable | SiteError | Timeout | Browser => Status::Failed,
@@ -101,6 +103,8 @@ pub enum Basis {
     Total,
     PerPerson,
     PerNight,
+    /// One direction of a return trip.
+    PerLeg,
     Unknown,
 }
 
@@ -111,6 +115,28 @@ pub struct Offer {
     pub basis: Basis,
     /// The price for the whole party, where the page lets us know it.
     pub total: Option<Decimal>,
+    /// The price for one person or one night, where the row prints that beside its total.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unit_amount: Option<Decimal>,
+    /// Which of a row's fare families it is, as printed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fare: Option<String>,
+    #[serde(flatten)]
+    pub details: Details,
+}
+
+/// What a row shows besides its price.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Details {
+    /// The carrier or the hotel.
+    pub name: Option<String>,
+    /// The flight number.
+    pub number: Option<String>,
+    /// As `HH:MM`, in the order shown. They are local times.
+    pub times: Vec<String>,
+    pub duration_minutes: Option<u32>,
+    pub stops: Option<u32>,
+    pub link: Option<String>,
     /// The row as a person reads it.
     pub text: String,
 }
@@ -161,6 +187,18 @@ pub enum Answer {
     Offers(Vec<Offer>, Confirmed),
     /// The page says that there are none.
     NoResults(Confirmed),
+}
+
+impl Answer {
+    /// From what was read of a results page, which is nothing only where the page says so.
+    pub fn new(offers: Vec<Offer>, confirmed: Confirmed) -> Answer {
+        if offers.is_empty() { Answer::NoResults(confirmed) } else { Answer::Offers(offers, confirmed) }
+    }
+}
+
+/// A score as it is reported: to three decimals.
+pub fn rounded(score: f32) -> f64 {
+    (f64::from(score) * 1000.0).round() / 1000.0
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

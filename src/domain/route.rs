@@ -8,11 +8,12 @@ use super::gazetteer::is_han;
 use super::{Airport, City, Place};
 
 /// A place that a text speaks of.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mention {
     /// Which of the places asked for it is, if any.
     pub asked: Option<usize>,
-    pub by_code: bool,
+    /// Unset where it goes by its name.
+    pub code: Option<String>,
 }
 
 /// The most words, or Chinese characters, in a city's name.
@@ -60,7 +61,7 @@ pub fn mentions(text: &str, asked: &[&Place], is_word: impl Fn(&str) -> bool) ->
         let own = own.or_else(|| asked.iter().position(is_its_city));
         if own.is_some() || !is_word(code) {
             found.extend(names_in(&fold(&text[from..at.start]), asked));
-            found.push(Mention { asked: own, by_code: true });
+            found.push(Mention { asked: own, code: Some(code.into()) });
             from = at.end;
         }
     }
@@ -84,7 +85,7 @@ fn names_in(folded: &str, asked: &[&Place]) -> Vec<Mention> {
     let mut all: Vec<_> = own.chain(others).collect();
     all.sort_by_key(|(at, _)| (at.start, std::cmp::Reverse(at.end)));
     all.dedup_by(|later, earlier| later.0.start < earlier.0.end);
-    all.into_iter().map(|(_, asked)| Mention { asked, by_code: false }).collect()
+    all.into_iter().map(|(_, asked)| Mention { asked, code: None }).collect()
 }
 
 #[cfg(test)]

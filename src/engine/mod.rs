@@ -1,1 +1,155 @@
+//! One run from request to outcome: a tab, the hot cache, a retry, the deadline. Every interface searches through here.
 
+mod courtesy;
+mod inspect;
+mod pool;
+
+use std::sync::Arc;
+
+use url::Url;
+
+pub use inspect::{Inspection, Ranked};
+
+use crate::act::Actor;
+use crate::browser::{BrowserError, Network, Tab};
+use crate::config::{Lexicons, Settings};
+use crate::domain::{Answer, Confirmed, Outcome, Params, Query, Reason, Stop};
+use crate::index::{Epoch, Live, Locales, SiteMemory, Sites};
+use crate::results::{Asked, harvest};
+use crate::trace::Trace;
+use courtesy::Courtesy;
+use pool::Pool;
+
+pub struct Engine {
+    settings: Settings,
+    lexicons: Arc<Lexicons>,
+    pool: Pool,
+    sites: Sites,
+    locales: Locales,
+    courtesy: Courtesy,
+}
+
+impl Engine {
+    /// Finds the browser. It starts with the first search.
+    pub fn new(settings: Settings, lexicons: Arc<Lexicons>) -> Result<Engine, BrowserError> {
+        let (pool, sites) = (Pool::new(&settings)?, Sites::new(&settings.home));
+        Ok(Engine { settings, lexicons, pool, sites, locales: Locales::default(), courtesy: Courtesy::default() })
+    }
+
+    /// Starts the browser unless it is running, and returns its version.
+    pub async fn start(&self) -> Result<String, BrowserError> {
+        Ok(self.pool.browser().await?.version.clone())
+    }
+
+    pub async fn close(&self) {
+        self.pool.close().await;
+    }
+
+    /// Runs one search. Searches that run at once have a browser context each.
+    pub async fn run(&self, site: &Url, query: &Query) -> Outcome {
+        if let Err(paused) = self.courtesy.take_turn(site).await {
+            return Outcome::stopped(query.params.clone(), paused);
+        }
+        self.traced(query.params.clone(), async |trace| {
+            let memory = self.sites.recall(site, &query.flow.name);
+            let first = self.attempt(site, query, &memory, trace).await;
+            let Some(stop) = first.as_ref().err().filter(|stop| may_be_our_doing(stop.reason)) else { return first };
+            trace.note(format!("{}; trying again at the page's own pace", stop.message));
+            trace.record().on_timeout = Some(stop.clone().at(&trace.step()));
+            self.courtesy.take_turn(site).await?;
+            // A crash is not the site's doing, and says nothing of how to treat it.
+            let patient = SiteMemory::empty(stop.reason != Reason::Browser || memory.needs_patience);
+            self.attempt(site, query, &patient, trace).await
+        })
+        .await
+    }
+
+    /// Reads the offers of a results page as it stands.
+    pub async fn extract(&self, page: &Url) -> Outcome {
+        self.traced(Params::new(), async |trace| {
+            let tab = self.pool.take(network_for(page)).await?;
+            let mut actor = Actor { live: self.open(&tab, page, None, Vec::new(), trace).await?, trace, hurry: false };
+            trace.begin("offers");
+            let found =
+                harvest(&mut actor, Epoch::BEGINNING, &Asked { currency: self.settings.currency, ..Asked::default() })
+                    .await?;
+            Ok(Answer::new(found.offers, Confirmed::check(found.findings, &[])?))
+        })
+        .await
+    }
+
+    /// Runs work under the deadline, and makes an outcome of whatever comes of it.
+    async fn traced(&self, params: Params, work: impl AsyncFnOnce(&Trace) -> Result<Answer, Stop>) -> Outcome {
+        let trace = Trace::new();
+        let result = tokio::time::timeout(self.settings.deadline, work(&trace)).await.unwrap_or_else(|_| {
+            let late =
+                || Stop::new(Reason::Timeout, format!("no answer within {:?}; see --deadline", self.settings.deadline));
+            Err(trace.record().on_timeout.take().unwrap_or_else(late))
+        });
+        let result = result.map_err(|stop| stop.at(&trace.step()));
+        if let Err(stop) = &result {
+            trace.note(&stop.message);
+        }
+        let (elapsed_ms, record) = (trace.elapsed_ms(), std::mem::take(&mut *trace.record()));
+        let events = if result.is_err() || self.settings.always_trace { record.events } else { Vec::new() };
+        Outcome { params, result, steps: record.steps, trace: events, url: record.url, elapsed_ms }
+    }
+
+    async fn open<'t>(
+        &'t self,
+        tab: &'t Tab,
+        page: &Url,
+        form: Option<String>,
+        locators: Vec<String>,
+        trace: &Trace,
+    ) -> Result<Live<'t>, BrowserError> {
+        trace.begin("open");
+        tab.open(page).await?;
+        let live = Live::start(tab, &self.lexicons, &self.locales, form, locators).await?;
+        trace.record().url = Some(live.view().url.clone());
+        trace.note("the page has loaded");
+        Ok(live)
+    }
+
+    async fn attempt(&self, site: &Url, query: &Query, memory: &SiteMemory, trace: &Trace) -> Result<Answer, Stop> {
+        trace.begin("open");
+        let tab = self.pool.take(network_for(site)).await?;
+        let mut live = self.open(&tab, site, query.flow.form.clone(), memory.locators(), trace).await?;
+        let memory = match memory.hit(&live) {
+            Some(confirmed) => {
+                trace.note("the hot cache's locators still score best");
+                confirmed
+            }
+            None => {
+                live.widen().await?;
+                let labels: Vec<_> = query.flow.steps.iter().map(|step| step.label.clone()).collect();
+                memory.updated(&live, &labels).await.unwrap_or_else(|_| memory.clone())
+            }
+        };
+        let mut actor = Actor { live, trace, hurry: !memory.needs_patience };
+        let result = crate::flow::run(&mut actor, query, self.settings.currency).await;
+        match &result {
+            Ok(_) => {
+                if let Err(error) = self.sites.keep(site, &query.flow.name, &memory) {
+                    trace.note(format!("the hot cache was not saved: {error}"));
+                }
+                self.pool.give_back(tab);
+            }
+            Err(stop) if stop.reason.status() == crate::domain::Status::Blocked => {
+                self.courtesy.pause(site, tab.response().retry_after.as_deref())
+            }
+            Err(_) => {}
+        }
+        result
+    }
+}
+
+/// Whether a failure could come of hurrying the page, of a stale cache, or of a browser that died.
+fn may_be_our_doing(reason: Reason) -> bool {
+    use Reason::*;
+    matches!(reason, NotKept | NotOffered | QueryMismatch | NoOffers | Browser)
+}
+
+fn network_for(page: &Url) -> Network {
+    if page.scheme() == "file" { Network::Offline } else { Network::Online }
+}

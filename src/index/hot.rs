@@ -31,6 +31,10 @@ struct Locator {
 }
 
 impl SiteMemory {
+    pub fn empty(needs_patience: bool) -> SiteMemory {
+        SiteMemory { needs_patience, ..SiteMemory::default() }
+    }
+
     pub fn locators(&self) -> Vec<String> {
         self.labels.values().flatten().map(|locator| locator.selector.clone()).collect()
     }

@@ -8,18 +8,19 @@ use actiondex_snapshot::{Entry, Flags, Lexicon, NodeId, Page};
 use futures_util::future::{join_all, select_all};
 use serde::de::IgnoredAny;
 
-use super::{View, mirror};
+use super::{Epoch, View, mirror};
 use crate::browser::{BrowserError, Tab, World};
+use crate::config::{Languages, Lexicons};
 use crate::domain::{Locale, LocaleData, money};
 use crate::page::{Call, Look};
 
 /// Locales by the language that pages declare. They take the browser a while to describe, and never change.
-pub type Locales = Mutex<HashMap<String, Arc<Locale>>>;
+pub type Locales = Mutex<HashMap<(String, Languages), Arc<Locale>>>;
 
 /// The bits of a node's id below those that name its document.
 const ID_BITS: u32 = 32;
 /// How long a parsed page may hold back its `load` event before we look anyway.
-const LONGEST_LOAD: Duration = Duration::from_secs(2);
+pub const LONGEST_LOAD: Duration = Duration::from_secs(2);
 /// A smaller frame, in pixels a side, holds a tracker and no control.
 const LEAST_FRAME_SIZE: f32 = 20.0;
 const MOST_DOCUMENTS: usize = 12;
@@ -35,7 +36,11 @@ struct Document {
 
 pub struct Live<'t> {
     pub tab: &'t Tab,
-    lexicon: Arc<Lexicon>,
+    lexicons: &'t Lexicons,
+    /// Those of every page so far: a results page has too few captions to be told by.
+    languages: Languages,
+    /// The main language, where the page's captions belie what it declares.
+    spoken: Option<&'static str>,
     locales: &'t Locales,
     /// The top one first, and each frame after the document that holds it.
     documents: Vec<Document>,
@@ -51,7 +56,7 @@ impl<'t> Live<'t> {
     /// Waits for the tab's page to load, and looks at it: only around the locators, if any of them is there.
     pub async fn start(
         tab: &'t Tab,
-        lexicon: &Arc<Lexicon>,
+        lexicons: &'t Lexicons,
         locales: &'t Locales,
         form: Option<String>,
         locators: Vec<String>,
@@ -66,12 +71,23 @@ impl<'t> Live<'t> {
             currency: None,
             failed_request: None,
             locale: NO_LOCALE.get_or_init(|| Arc::new(Locale::new(LocaleData::default(), &Default::default()))).clone(),
-            lexicon: lexicon.clone(),
+            lexicon: lexicons.base(),
             form,
             index: OnceLock::new(),
         });
         let (documents, frames) = Default::default();
-        let mut live = Live { tab, lexicon: lexicon.clone(), locales, documents, frames, last_base: 0, locators, view };
+        let mut live = Live {
+            tab,
+            lexicons,
+            languages: Languages::default(),
+            spoken: None,
+            locales,
+            documents,
+            frames,
+            last_base: 0,
+            locators,
+            view,
+        };
         live.refresh(None).await?;
         Ok(live)
     }
@@ -84,6 +100,15 @@ impl<'t> Live<'t> {
     pub fn located(&self, locator: &str) -> Option<NodeId> {
         let at = self.locators.iter().position(|each| each == locator)?;
         *self.documents.first()?.last.as_ref()?.located.get(at)?
+    }
+
+    pub fn epoch(&self) -> Epoch {
+        Epoch { look: self.view.look, next_base: self.last_base + (1 << ID_BITS) }
+    }
+
+    /// Whether only the region that the hot cache named is followed.
+    pub fn is_narrowed(&self) -> bool {
+        !self.locators.is_empty()
     }
 
     /// From now on, follows the whole page.
@@ -236,6 +261,10 @@ impl<'t> Live<'t> {
         self.graft(&self.documents[0], None, &mut entries);
         let language =
             looks().map(|look| &look.language).find(|language| !language.is_empty()).unwrap_or(&top.language);
+        self.languages.declare(language);
+        let is_new = |entry: &&Entry| entry.since > old.look || old.page.get(entry.id).is_none();
+        self.spoken = self.languages.detect(entries.iter().filter(is_new).flat_map(captions)).or(self.spoken);
+        let lexicon = self.lexicons.of(&self.languages);
         self.view = Arc::new(View {
             page: Page::new(entries, top.right_to_left),
             look: old.look + 1,
@@ -244,8 +273,8 @@ impl<'t> Live<'t> {
             title: top.title.clone(),
             currency: looks().find_map(|look| look.currency.clone()),
             failed_request,
-            locale: self.locale(language).await?,
-            lexicon: self.lexicon.clone(),
+            locale: self.locale(self.spoken.unwrap_or(language), &lexicon).await?,
+            lexicon,
             form: old.form.clone(),
             index: OnceLock::new(),
         });
@@ -268,18 +297,17 @@ impl<'t> Live<'t> {
         }
     }
 
-    async fn locale(&self, language: &str) -> Result<Arc<Locale>, BrowserError> {
+    async fn locale(&self, language: &str, lexicon: &Lexicon) -> Result<Arc<Locale>, BrowserError> {
         let known = || self.locales.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = (language.to_owned(), self.languages.clone());
         loop {
-            if let Some(locale) = known().get(language) {
+            if let Some(locale) = known().get(&key) {
                 return Ok(locale.clone());
             }
             let top = self.tab.top().await?;
             match self.tab.call(&top, &[Call::DescribeLocale { language, currencies: &money::currency_codes() }]).await
             {
-                Ok((data,)) => {
-                    drop(known().insert(language.into(), Arc::new(Locale::new(data, self.lexicon.currency_words()))))
-                }
+                Ok((data,)) => drop(known().insert(key.clone(), Arc::new(Locale::new(data, lexicon.currency_words())))),
                 Err(BrowserError::Navigated) => self.tab.left(&top).await?,
                 Err(error) => return Err(error),
             }
@@ -309,4 +337,12 @@ impl<'t> Live<'t> {
         }
         Ok(selectors)
     }
+}
+
+/// The texts of a node that could be a caption.
+fn captions(entry: &Entry) -> impl Iterator<Item = &str> {
+    const LONGEST_CAPTION: usize = 48;
+    let named = entry.facts.attributes.iter().filter(|(name, _)| name == "placeholder" || name == "aria-label");
+    let texts = named.map(|(_, value)| value.as_str()).chain([entry.facts.text.as_str()]);
+    texts.filter(|text| (2..=LONGEST_CAPTION).contains(&text.len()) && !entry.facts.flags.contains(Flags::GONE))
 }

@@ -6,5 +6,5 @@ mod mirror;
 mod view;
 
 pub use hot::{SiteMemory, Sites};
-pub use live::{Live, Locales};
-pub use view::View;
+pub use live::{LONGEST_LOAD, Live, Locales};
+pub use view::{Epoch, View};

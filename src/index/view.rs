@@ -49,3 +49,25 @@ impl View {
         self.page.get(id).map_or_else(|| "an element".into(), |node| node.element().describe())
     }
 }
+
+/// A moment, from which what is on the page can be told as older or newer.
+#[derive(Clone, Copy, Debug)]
+pub struct Epoch {
+    pub(super) look: u32,
+    /// Nodes of later documents have ids from this one up.
+    pub(super) next_base: NodeId,
+}
+
+impl Epoch {
+    /// Before any page.
+    pub const BEGINNING: Epoch = Epoch { look: 0, next_base: 0 };
+
+    pub fn precedes(self, node: Node<'_>) -> bool {
+        node.id() >= self.next_base || node.is_newer_than(self.look)
+    }
+
+    /// Whether the tab has gone to another page since.
+    pub fn is_left(self, view: &View) -> bool {
+        view.page.root().is_some_and(|root| root.id() >= self.next_base)
+    }
+}

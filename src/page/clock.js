@@ -174,13 +174,13 @@
   const answers = {
     input: () => count((work) => isOurs(work) || (work.depth > 0 && work.kind !== 'request')).length,
     recent: () => count((work) => work.began >= inputTime || !input).length,
-    all: () => count(() => true).length,
     hurry: () => (nextToHurry() ? (turns.port2.postMessage(null), 1) : 0),
     failure: () => failure,
     // What is awaited has just moved, so whatever came round before may bring more.
     progress: () => (rounds.clear(), 0),
     // From here on, only this input's requests can fail a search.
     submit: () => ((stage = 'sending'), (failure = 0)),
+    unsent: () => ((stage = 'filling'), 0),
   };
   channel.addEventListener('actiondex-ask', (event) => tell('answer', answers[/** @type {CustomEvent} */ (event).detail]()));
   listen();

@@ -20,7 +20,7 @@ const CLIPPED = 1 << 18;
 const POINTING = 1 << 19;
 const HANDED_DOWN = UNRENDERED | FADED | CLIPPED | POINTING | STRUCK;
 
-const ATTRIBUTES = /^(id|class|name|type|role|href|title|alt|label|placeholder|autocomplete|datetime|aria-.*|data-.*)$/;
+const ATTRIBUTES = /^(id|class|name|type|role|href|title|alt|label|placeholder|autocomplete|datetime|max|aria-.*|data-.*)$/;
 const LONGEST_ATTRIBUTE = 200;
 const LONGEST_DATA_ATTRIBUTE = 40;
 const FIELDS = new Set(['input', 'select', 'textarea']);
@@ -96,6 +96,7 @@ function attributesOf(element) {
     if (name === 'aria-labelledby') value = textOfReferences(element, value);
     kept.push([name, value.slice(0, LONGEST_ATTRIBUTE).toWellFormed()]);
   }
+  if (element instanceof HTMLProgressElement && element.position >= 0) kept.push(['value', String(element.value)]);
   return kept;
 }
 

@@ -78,7 +78,6 @@ pub enum Whose {
     Input,
     /// All since our last input, or since the document began if it had none.
     Recent,
-    All,
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -88,6 +87,8 @@ pub enum Notice {
     Progress,
     /// The form is about to be sent.
     Submit,
+    /// It was not sent after all.
+    Unsent,
 }
 
 #[derive(Debug, Deserialize)]

@@ -1,6 +1,6 @@
 // Waits on events. A limit only bounds a wait.
 
-/** @typedef {'input' | 'recent' | 'all'} Whose Whose work counts; see `clock.js`. */
+/** @typedef {'input' | 'recent'} Whose Whose work counts; see `clock.js`. */
 
 /** Animations and custom elements report nothing, so a sleeper looks up this often, in milliseconds. */
 const GLANCE = 50;
@@ -85,10 +85,10 @@ async function loaded(limit) {
 async function reveal(target) {
   const element = elementOf(target);
   const before = element?.getBoundingClientRect().y;
-  element?.scrollIntoView({ block: 'nearest', behavior: 'instant' });
-  if (before === element?.getBoundingClientRect().y) return false;
+  element?.scrollIntoView({ block: 'start', behavior: 'instant' });
+  const hasMoved = before !== element?.getBoundingClientRect().y;
   // Scroll events and intersection observers are served with the next frame.
   await new Promise(requestAnimationFrame);
   await nextTurn();
-  return true;
+  return hasMoved;
 }

@@ -1,1 +1,20 @@
+//! Reads a results page: its offers, whether they answer the query, and whether the list is at its end.
+//!
+//! Only `harvest` waits and clicks. The rest are pure functions of one view of the page.
 
+mod asked;
+mod currency;
+mod details;
+mod fare;
+mod harvest;
+mod more;
+mod prices;
+mod reading;
+mod rows;
+mod signals;
+mod strays;
+mod summary;
+
+pub use asked::Asked;
+pub use harvest::{Harvest, harvest};
+pub use signals::{block, site_error};

@@ -3,7 +3,7 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use crate::domain::{StepReport, TraceEvent};
+use crate::domain::{StepReport, Stop, TraceEvent};
 
 /// Past this, the oldest events make room.
 const MOST_EVENTS: usize = 300;
@@ -21,8 +21,8 @@ pub struct Record {
     pub events: Vec<TraceEvent>,
     pub steps: Vec<StepReport>,
     pub url: Option<String>,
-    /// Whether the form has gone to the site.
-    pub is_submitted: bool,
+    /// What to report if the deadline passes now.
+    pub on_timeout: Option<Stop>,
 }
 
 impl Trace {
@@ -40,6 +40,10 @@ impl Trace {
 
     pub fn begin(&self, step: &str) {
         step.clone_into(&mut self.record().step);
+    }
+
+    pub fn step(&self) -> String {
+        self.record().step.clone()
     }
 
     pub fn note(&self, note: impl Into<String>) {

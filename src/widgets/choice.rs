@@ -92,7 +92,7 @@ fn inspect_option(task: &mut Task<'_>, scene: &Scene<'_>, own: &Candidate, rival
     match (is_on(scene.view, &own.control), is_rival_on) {
         (Some(true), false) => State::Holds,
         // Nothing says which one is chosen. One whose looks changed at our click took it.
-        (None, false) | (Some(true), true) if !task.memo.is_empty() => {
+        (None, false) | (Some(true), true) if task.attempts > 0 && !task.memo.is_empty() => {
             task.is_doubtful |= task.memo == looks && !task.is_skippable;
             State::Holds
         }

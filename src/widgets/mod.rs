@@ -5,6 +5,7 @@ mod calendar;
 mod choice;
 mod date;
 mod field;
+mod numbers;
 pub mod overlay;
 mod party;
 mod place;
@@ -14,8 +15,8 @@ mod task;
 mod text;
 
 pub use choice::is_on;
-pub use field::shown;
-pub use party::count_beside;
+pub use field::{click, is_editable, shown};
+pub use numbers::{count_before, counts_beside};
 pub use task::{Halt, Scene, State, Task};
 
 use actiondex_snapshot::Control;
@@ -37,6 +38,17 @@ pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>) -> State {
         (_, None) => task.locate(scene).map(|control| State::direct([crate::act::Act::click(control.handle)], true)),
     };
     state.unwrap_or_else(|other| other)
+}
+
+/// As [`inspect`], within a popup. A task that it has nothing for has no state.
+pub fn inspect_in_popup(task: &mut Task<'_>, scene: &Scene<'_>) -> Option<State> {
+    let is_setting = matches!(task.step.action, Action::Count | Action::Choose | Action::Tick | Action::Untick);
+    let state =
+        is_setting.then(|| inspect(task, scene)).filter(|state| !matches!(state, State::Absent | State::Hidden))?;
+    if let State::Holds = state {
+        (task.is_set, task.is_set_out_of_sight) = (true, true);
+    }
+    Some(state)
 }
 
 /// Sets a control that takes several turns with the page. `at` is the task's position among all of them.

@@ -101,10 +101,17 @@ fn icon<'p>(layer: Node<'p>, term: Term, view: &View) -> Option<Node<'p>> {
     layer.subtree().find(is_it).filter(|_| term == Term::Close)
 }
 
+/// Whether the page speaks of consent, and has little else to say.
+pub fn is_consent_page(view: &View) -> bool {
+    const MOST_TEXTS: usize = 60;
+    view.texts().count() <= MOST_TEXTS
+        && view.page.root().is_some_and(|root| view.lexicon.mentions(Term::Consent, &root.text()))
+}
+
 /// On a page that is nothing but a request for consent, declines it. Returns whether there was a button for that.
 pub async fn decline_page(actor: &mut Actor<'_>) -> Result<bool, Stop> {
     let view = actor.view();
-    let Some(root) = view.page.root().filter(|root| view.lexicon.mentions(Term::Consent, &root.text())) else {
+    let Some(root) = view.page.root().filter(|_| is_consent_page(&view)) else {
         return Ok(false);
     };
     let Some(answer) = [Term::Decline, Term::Accept].into_iter().find_map(|term| button(root, term, &view.lexicon))

@@ -1,21 +1,20 @@
 //! How many: a stepper, a number field, a select, or a button that opens one of those.
 
-use std::ops::Range;
-
-use actiondex_snapshot::{Choice, Control, Flags, Kind, Lexicon, Reach, fold};
+use actiondex_snapshot::{Choice, Control, Flags, Kind, Reach, fold};
 
 use super::field::is_editable;
+use super::numbers::{counts_beside, numbers};
 use super::text::{select, type_into};
 use super::{Scene, State, Task, shown};
 use crate::act::Act;
 
-/// How many bytes of a counting word may stand between a number and its noun, as 位 does in 2位成人.
-const MOST_BYTES_BETWEEN: usize = 5;
-
 pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>, wanted: u32) -> Result<State, State> {
     let (label, lexicon) = (&task.step.label, &*scene.view.lexicon);
     let number = |text: &str| {
-        count_beside(lexicon, label, text).or_else(|| numbers(&fold(text)).next().map(|(_, number)| number))
+        counts_beside(lexicon, label, text)
+            .first()
+            .copied()
+            .or_else(|| numbers(&fold(text)).next().map(|(_, number)| number))
     };
     let value = |control: &Control| number(&shown(scene.view, control));
     // Of several rows that should all be at zero (children, teenagers), any that is not comes next.
@@ -44,6 +43,11 @@ pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>, wanted: u32) -> Result<St
             }
         }
         _ if now == Some(wanted) => State::Holds,
+        (_, None, Some(now))
+            if task.is_set_out_of_sight && scene.popup.is_none() && (wanted..=task.party).contains(&now) =>
+        {
+            State::Holds
+        }
         (_, Some((minus, plus)), Some(now)) => {
             let button = if now < wanted { plus } else { minus };
             if scene.view.page.get(button).is_some_and(|button| button.has(Flags::DISABLED)) {
@@ -67,30 +71,4 @@ fn pick_row(task: &Task<'_>, scene: &Scene<'_>, is_wanted: impl Fn(&str) -> bool
         Some(row) => State::direct([Act::click(row.element().id())], true),
         None => State::Absent,
     }
-}
-
-/// The number that stands beside a label's word in a text: 2 in "1 room, 2 adults".
-pub fn count_beside(lexicon: &Lexicon, label: &str, text: &str) -> Option<u32> {
-    let folded = fold(text);
-    let words: Vec<_> =
-        lexicon.labels_in(&folded).into_iter().filter(|(own, _)| *own == label).map(|(_, at)| at).collect();
-    let is_near = |end: usize, start: usize| {
-        end <= start
-            && start - end <= MOST_BYTES_BETWEEN
-            && !folded[end..start].contains(|c: char| c.is_ascii_alphanumeric())
-    };
-    let before = numbers(&folded).find(|(at, _)| words.iter().any(|word| is_near(at.end, word.start)));
-    before
-        .or_else(|| numbers(&folded).find(|(at, _)| words.iter().any(|word| is_near(word.end, at.start))))
-        .map(|(_, number)| number)
-}
-
-fn numbers(text: &str) -> impl Iterator<Item = (Range<usize>, u32)> {
-    let starts = text
-        .char_indices()
-        .filter(|&(at, c)| c.is_ascii_digit() && !text[..at].ends_with(|c: char| c.is_ascii_digit()));
-    starts.filter_map(|(at, _)| {
-        let end = at + text[at..].bytes().take_while(u8::is_ascii_digit).count();
-        Some((at..end, text[at..end].parse().ok()?))
-    })
 }

@@ -199,7 +199,11 @@ mod tests {
     use super::*;
 
     fn pick<'r>(asked: &str, rows: &[&'r str]) -> Option<&'r str> {
-        let lexicon = crate::config::load_lexicon(&[]).unwrap();
+        let lexicon = {
+            let mut languages = crate::config::Languages::default();
+            languages.declare("zh");
+            crate::config::Lexicons::load(&[]).unwrap().of(&languages)
+        };
         let texts: Vec<_> = rows.iter().map(|row| row.to_string()).collect();
         best(&texts, &Place::resolve(asked).unwrap(), &lexicon).map(|(at, _)| rows[at])
     }

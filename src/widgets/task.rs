@@ -9,13 +9,21 @@ use crate::index::View;
 
 pub struct Task<'q> {
     pub step: &'q Step,
+    /// Every step that it comes after, also by way of steps that do not apply.
+    pub earlier: Vec<&'q String>,
+    /// The lexicon's form that its label belongs to.
+    pub form: Option<&'q str>,
     pub value: Option<Value>,
+    /// The sum of the query's counts, which a button may show in place of each.
+    pub party: u32,
     /// Whether a page may have no control for it.
     pub is_skippable: bool,
     /// How often it has been acted on.
     pub attempts: u32,
     /// Whether a driver, or a visit to a popup, has set it.
     pub is_set: bool,
+    /// Whether it was set in a popup, so that its control need not be in sight.
+    pub is_set_out_of_sight: bool,
     /// Whether its read-back proves less than usual.
     pub is_doubtful: bool,
     /// What a driver needs to recognise its own work: the suggestion picked, or a button's looks before the click.
@@ -78,6 +86,10 @@ impl State {
         State::Direct { acts: acts.into_iter().collect(), ends_batch }
     }
 
+    pub fn refusal(self) -> Option<Stop> {
+        if let State::Refused(stop) = self { Some(stop) } else { None }
+    }
+
     pub fn not_offered(message: String) -> State {
         State::Refused(Stop::new(Reason::NotOffered, message))
     }
@@ -94,9 +106,19 @@ impl<'v> Scene<'v> {
 }
 
 impl<'q> Task<'q> {
-    pub fn new(step: &'q Step, query: &Query) -> Task<'q> {
+    pub fn new(step: &'q Step, query: &'q Query) -> Task<'q> {
+        let mut earlier: Vec<_> = step.after.iter().collect();
+        for other in query.flow.steps.iter().rev() {
+            if earlier.contains(&&other.id) {
+                earlier.extend(&other.after);
+            }
+        }
         Task {
             step,
+            earlier,
+            form: query.flow.form.as_deref(),
+            party: query.values().map(|(_, value)| if let Value::Count(count) = value { *count } else { 0 }).sum(),
+            is_set_out_of_sight: false,
             value: query.value_of(step),
             is_skippable: step.optional || step.param.as_ref().is_some_and(|param| query.is_default(param)),
             attempts: 0,
@@ -143,7 +165,7 @@ impl<'q> Task<'q> {
         let report = StepReport {
             id: self.step.id.clone(),
             label: self.step.label.clone(),
-            confidence: (f64::from(candidate.confidence) * 1000.0).round() / 1000.0,
+            confidence: crate::domain::rounded(candidate.confidence),
             tier: candidate.tier,
             control: scene.view.describe(candidate.control.node),
             value: super::shown(scene.view, &candidate.control),

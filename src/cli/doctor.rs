@@ -1,0 +1,59 @@
+//! `actiondex doctor`.
+
+use std::io::Write;
+
+use super::options::version_warning;
+use super::{Exit, print};
+use crate::browser::{find_executable, is_sandboxed};
+use crate::config::{BUILT_IN_FLOWS, Lexicons, Settings};
+use crate::engine::Engine;
+
+const PROBE: &str = "data:text/html,<form><input aria-label=From><input aria-label=To><button>Search</button></form>";
+
+pub async fn run() -> anyhow::Result<Exit> {
+    let mut exit = Exit::Answered;
+    let mut say = |matter: &str, finding: Result<(Option<String>, String), String>| {
+        let (verdict, text) = match finding {
+            Ok((None, text)) => ("ok", text),
+            Ok((Some(warning), _)) => ("warning", warning),
+            Err(problem) => {
+                exit = Exit::Failed;
+                ("problem", problem)
+            }
+        };
+        writeln!(std::io::stdout(), "{verdict:8}{matter:14}{}", print::plain(&text))
+    };
+    let settings = Settings::from_environment()?;
+    let home = std::fs::create_dir_all(&settings.home).and_then(|()| tempfile::tempfile_in(&settings.home));
+    let folder = settings.home.display().to_string();
+    say(
+        "state folder",
+        home.map(|_| (None, folder.clone()))
+            .map_err(|error| format!("cannot write to {folder}: {error}; set ACTIONDEX_HOME")),
+    )?;
+    say("flows", Ok((None, BUILT_IN_FLOWS.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", "))))?;
+    let found = find_executable(&settings).map(|path| (None, path.display().to_string()));
+    say("browser", found.map_err(|error| error.to_string()))?;
+    let Ok(engine) = Engine::new(settings, Lexicons::load(&[])?) else { return Ok(Exit::Failed) };
+
+    let started = engine.start().await;
+    say(
+        "version",
+        started.clone().map(|version| (version_warning(&version), version)).map_err(|error| error.to_string()),
+    )?;
+    if started.is_ok() {
+        let off = (!is_sandboxed()).then(|| "off, since Chromium cannot use it as root; run as another user".into());
+        say("sandbox", Ok((off, "on".into())))?;
+        let indexed = engine.inspect(&PROBE.parse()?).await.map_err(|stop| stop.message).and_then(|index| {
+            let text = format!("a test form was indexed in {:.0} ms", index.elapsed_ms);
+            index
+                .labels
+                .contains_key("submit_search")
+                .then_some((None, text))
+                .ok_or("a test form was not recognised".into())
+        });
+        say("index", indexed)?;
+    }
+    engine.close().await;
+    Ok(exit)
+}

@@ -1,0 +1,94 @@
+//! The options that every command with a browser has, and the engine that they make.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{anyhow, bail};
+use url::Url;
+
+use crate::browser::TESTED_VERSION;
+use crate::config::{Lexicons, Settings};
+use crate::domain::money::Currency;
+use crate::engine::Engine;
+
+const LONGEST_DEADLINE_SECONDS: u64 = 3600;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Print JSON, one result per line
+    #[arg(long)]
+    pub json: bool,
+    /// A lexicon to lay over the built-in ones; may be repeated
+    #[arg(long, value_name = "FILE")]
+    pub lexicon: Vec<PathBuf>,
+    /// How long one page or search may take
+    #[arg(long, value_name = "SECONDS", default_value_t = Settings::DEFAULT_DEADLINE_SECONDS,
+          value_parser = clap::value_parser!(u64).range(1..=LONGEST_DEADLINE_SECONDS))]
+    deadline: u64,
+    /// Load images, audio and video
+    #[arg(long)]
+    load_media: bool,
+}
+
+/// For commands that read prices.
+#[derive(clap::Args)]
+pub struct PriceOptions {
+    /// What a bare $, ¥ or kr means where the page does not say
+    #[arg(long, value_name = "CODE")]
+    currency: Option<String>,
+    /// Keep the trace of an answer too, as of a refusal
+    #[arg(long)]
+    trace: bool,
+    #[command(flatten)]
+    pub common: Options,
+}
+
+impl Options {
+    pub fn settings(&self) -> anyhow::Result<Settings> {
+        Ok(Settings {
+            deadline: Duration::from_secs(self.deadline),
+            load_media: self.load_media,
+            ..Settings::from_environment()?
+        })
+    }
+}
+
+impl PriceOptions {
+    pub fn settings(&self) -> anyhow::Result<Settings> {
+        let currency = self.currency.as_ref().map(|code| {
+            Currency::from_code(&code.to_ascii_uppercase())
+                .ok_or_else(|| anyhow!("--currency {code:?} is not an ISO 4217 code; use one such as USD"))
+        });
+        Ok(Settings { currency: currency.transpose()?, always_trace: self.trace, ..self.common.settings()? })
+    }
+}
+
+pub async fn start(settings: Settings, lexicons: Arc<Lexicons>) -> anyhow::Result<Engine> {
+    let engine = Engine::new(settings, lexicons)?;
+    if let Some(warning) = version_warning(&engine.start().await?) {
+        eprintln!("warning: {warning}");
+    }
+    Ok(engine)
+}
+
+pub fn version_warning(version: &str) -> Option<String> {
+    (version != TESTED_VERSION)
+        .then(|| format!("this is Chromium {version}, and actiondex was tested with {TESTED_VERSION}"))
+}
+
+/// A web address, or the path of a saved page.
+pub fn address(given: &str) -> anyhow::Result<Url> {
+    let path = match Url::parse(given) {
+        Ok(url) if matches!(url.scheme(), "http" | "https") => return Ok(url),
+        Ok(url) if url.scheme() == "file" => url.to_file_path().unwrap_or_default(),
+        _ => Path::new(given).to_owned(),
+    };
+    if !path.is_file() {
+        bail!(
+            "{given:?} is neither a file nor a web address; give a saved page, or an address that starts with https://"
+        );
+    }
+    Url::from_file_path(path.canonicalize()?)
+        .map_err(|()| anyhow!("{given:?} cannot be opened in a browser; rename it"))
+}

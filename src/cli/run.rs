@@ -1,0 +1,158 @@
+//! `actiondex run` and `actiondex extract`.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, bail};
+use clap::{Arg, ArgMatches, Command};
+use futures_util::{StreamExt, stream};
+use indicatif::{ProgressBar, ProgressStyle};
+use jiff::Timestamp;
+
+use super::options::{PriceOptions, address, start};
+use super::{Exit, batch, print};
+use crate::config::{Lexicons, load_flow, read_text};
+use crate::domain::{Flow, Outcome, Params, Query};
+
+const MOST_CONCURRENCY: i64 = 64;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// flight-search, hotel-search, or the path of a DAG file. Add --help after it for its parameters
+    flow: String,
+    /// The page with the form
+    #[arg(long)]
+    url: String,
+    /// A file with one JSON object of parameters per line, or - for standard input
+    #[arg(long, value_name = "FILE")]
+    batch: Option<PathBuf>,
+    /// How many searches of a batch run at once
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..=MOST_CONCURRENCY))]
+    concurrency: u8,
+    /// Always go through the form
+    #[arg(long)]
+    no_shortcuts: bool,
+    #[command(flatten)]
+    options: PriceOptions,
+}
+
+#[derive(clap::Args)]
+pub struct Extract {
+    /// A results page: its address, or a saved file, which is read offline
+    #[arg(value_name = "URL-or-FILE")]
+    page: String,
+    #[command(flatten)]
+    options: PriceOptions,
+}
+
+pub struct Loaded {
+    lexicons: Arc<Lexicons>,
+    flow: Arc<Flow>,
+}
+
+impl Loaded {
+    /// The flow and lexicons that the process's arguments name, if they are those of `run`.
+    pub fn from_arguments() -> anyhow::Result<Option<Loaded>> {
+        let arguments: Vec<_> = std::env::args_os().skip(1).map(|each| each.to_string_lossy().into_owned()).collect();
+        let Some(("run", mut rest)) = arguments.split_first().map(|(first, rest)| (first.as_str(), rest.iter())) else {
+            return Ok(None);
+        };
+        let own = <Arguments as clap::Args>::augment_args(Command::new("run"));
+        let is_switch = |name: &str| {
+            name == "help"
+                || own.get_arguments().any(|each| each.get_long() == Some(name) && !each.get_action().takes_values())
+        };
+        let (mut name, mut overlays) = (None, Vec::new());
+        while let Some(argument) = rest.next() {
+            match argument.strip_prefix("--").map(|flag| flag.split_once('=').ok_or(flag)) {
+                Some(Ok(("lexicon", file))) => overlays.push(file.into()),
+                Some(Err("lexicon")) => overlays.extend(rest.next().map(PathBuf::from)),
+                Some(Err(flag)) if !is_switch(flag) => drop(rest.next()),
+                None if !argument.starts_with('-') => name = name.or(Some(argument)),
+                _ => {}
+            }
+        }
+        let Some(name) = name else { return Ok(None) };
+        let lexicons = Lexicons::load(&overlays)?;
+        let flow = load_flow(name, &lexicons.base())?;
+        let is_taken =
+            |param: &&String| *param == "help" || own.get_arguments().any(|each| each.get_id() == param.as_str());
+        if let Some(taken) = flow.params.keys().find(is_taken) {
+            bail!("{name}: the parameter `{taken}` has the name of an option of `run`; rename it");
+        }
+        Ok(Some(Loaded { flow, lexicons }))
+    }
+}
+
+/// Adds a flag for each of the flow's parameters.
+pub fn with_flags(run: Command, loaded: Option<&Loaded>) -> Command {
+    let params = loaded.into_iter().flat_map(|loaded| &loaded.flow.params);
+    run.args(params.map(|(name, param)| {
+        let default =
+            param.default.as_ref().map(|value| format!(" [default: {}]", value.to_string().trim_matches('"')));
+        let help =
+            param.expectation() + &default.unwrap_or(if param.optional { " [optional]".into() } else { String::new() });
+        let flag = Arg::new(name)
+            .long(name.replace('_', "-"))
+            .value_name("VALUE")
+            .help(help)
+            .help_heading("Parameters")
+            .allow_negative_numbers(true);
+        if name.contains('_') { flag.alias(name) } else { flag }
+    }))
+}
+
+pub async fn run(arguments: Arguments, loaded: Option<Loaded>, flags: Option<&ArgMatches>) -> anyhow::Result<Exit> {
+    let (Loaded { lexicons, flow }, flags) =
+        loaded.zip(flags).context("name a flow, as in `actiondex run flight-search`")?;
+    let (site, settings) = (address(&arguments.url)?, arguments.options.settings()?);
+    let given =
+        flow.params.keys().filter_map(|name| Some((name.clone(), flags.get_one::<String>(name)?.as_str().into())));
+    let params: Params = given.collect();
+    let queries = match &arguments.batch {
+        Some(file) => batch::queries(&read_text(file)?, &flow, &params),
+        None => vec![Ok(Query::new(flow, &params, Timestamp::now())?)],
+    };
+    if queries.is_empty() {
+        bail!("the batch has no lines; write one JSON object of parameters on each");
+    }
+    let engine = if queries.iter().any(Result::is_ok) {
+        start(settings, lexicons).await?
+    } else {
+        crate::engine::Engine::new(settings, lexicons)?
+    };
+
+    let style = ProgressStyle::with_template("{spinner} searching {bar:30} {pos}/{len} {elapsed}")?;
+    let progress = ProgressBar::new(queries.len() as u64).with_style(style);
+    if !progress.is_hidden() {
+        progress.enable_steady_tick(std::time::Duration::from_millis(100));
+    }
+    let search = async |query: Result<Query, Box<Outcome>>| match query {
+        Ok(query) => engine.run(&site, &query).await,
+        Err(bad) => *bad,
+    };
+    let mut outcomes = stream::iter(queries).map(search).buffered(arguments.concurrency.into());
+    let mut worst = Exit::Answered;
+    while let Some(outcome) = outcomes.next().await {
+        worst = worst.max(progress.suspend(|| report(&outcome, arguments.options.common.json))?);
+        progress.inc(1);
+    }
+    progress.finish_and_clear();
+    engine.close().await;
+    Ok(worst)
+}
+
+pub async fn extract(Extract { page, options }: Extract) -> anyhow::Result<Exit> {
+    let page = address(&page)?;
+    let engine = start(options.settings()?, Lexicons::load(&options.common.lexicon)?).await?;
+    let exit = report(&engine.extract(&page).await, options.common.json)?;
+    engine.close().await;
+    Ok(exit)
+}
+
+fn report(outcome: &Outcome, as_json: bool) -> anyhow::Result<Exit> {
+    let text = if as_json { serde_json::to_string(outcome)? } else { print::outcome(outcome) };
+    writeln!(std::io::stdout(), "{text}")?;
+    Ok(outcome.status().into())
+}

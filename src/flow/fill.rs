@@ -1,0 +1,162 @@
+//! Carries out the plan's moves until every field has been read back, and then sends the form.
+
+use actiondex_snapshot::{Choice, Control, Focus, score};
+
+use super::plan::{Move, plan};
+use super::seek::{Found, Seeker};
+use crate::act::{Act, Actor, Missed};
+use crate::domain::{Action, Reason, Stop};
+use crate::index::Epoch;
+use crate::page::{Miss, Notice};
+use crate::widgets::{self, Halt, Scene, Task, overlay, popup};
+
+/// How often one step is tried.
+const MOST_ATTEMPTS: u32 = 4;
+/// How many moves a form may take, for each of its steps.
+const MOST_MOVES_PER_STEP: usize = 6;
+/// How deep popups may open from popups.
+const MOST_DEPTH: usize = 2;
+
+/// Returns the moment before the form was sent.
+pub async fn fill_and_send(actor: &mut Actor<'_>, tasks: &mut [Task<'_>]) -> Result<Epoch, Stop> {
+    let mut seeker = Seeker::default();
+    for _ in 0..MOST_MOVES_PER_STEP * tasks.len() {
+        let view = actor.view();
+        let scene = Scene::whole(&view);
+        let states = tasks
+            .iter_mut()
+            .map(|task| (task.step.action != Action::Submit).then(|| widgets::inspect(task, &scene)))
+            .collect();
+        let next = match plan(tasks, states) {
+            // What is new after the submit can only be told on a page that was seen whole before it.
+            Move::Done if actor.live.is_narrowed() => {
+                actor.live.widen().await?;
+                continue;
+            }
+            Move::Done => match send(actor, tasks, &scene).await {
+                Ok(Ok(epoch)) => return Ok(epoch),
+                Ok(Err(next)) => next,
+                Err(Halt::Replan) => continue,
+                Err(Halt::Stop(stop)) => return Err(stop),
+            },
+            other => other,
+        };
+        let moved = match next {
+            Move::Seek(at) => match seeker.seek(actor, tasks, at).await? {
+                Found::Opener(opener) => visit(actor, tasks, &opener, 1).await,
+                Found::Change => Ok(()),
+            },
+            other => carry_out(actor, tasks, other, 0).await,
+        };
+        if let Err(Halt::Stop(stop)) = moved {
+            return Err(stop);
+        }
+    }
+    Err(Stop::new(Reason::NotKept, "the form keeps changing under its fields"))
+}
+
+fn begin(actor: &Actor<'_>, task: &Task<'_>) -> Result<(), Stop> {
+    actor.trace.begin(&task.step.id);
+    if task.attempts < MOST_ATTEMPTS {
+        return Ok(());
+    }
+    let (control, value) = task.report().map(|report| (report.control, report.value)).unwrap_or_default();
+    Err(Stop::new(Reason::NotKept, format!("{control} shows {value:?} after {MOST_ATTEMPTS} tries to set it")))
+}
+
+async fn carry_out(actor: &mut Actor<'_>, tasks: &mut [Task<'_>], next: Move, depth: usize) -> Result<(), Halt> {
+    match next {
+        Move::Fire(parts) => {
+            parts.iter().rev().try_for_each(|&(at, _)| begin(actor, &tasks[at]))?;
+            let acts: Vec<_> = parts.iter().flat_map(|(_, acts)| acts).cloned().collect();
+            let missed = actor.fire(&acts).await?;
+            let mut start = 0;
+            for (at, own) in &parts {
+                if missed.is_none_or(|missed| missed.begun > start) {
+                    tasks[*at].attempt();
+                    tasks[*at].is_set |= depth > 0;
+                    tasks[*at].is_set_out_of_sight |= depth > 0;
+                }
+                start += own.len();
+            }
+            clear_the_way(actor, &acts, missed).await
+        }
+        Move::Converse(at, control) => {
+            begin(actor, &tasks[at])?;
+            tasks[at].attempt();
+            widgets::converse(actor, tasks, at, &control).await
+        }
+        Move::Visit(at, opener) => {
+            begin(actor, &tasks[at])?;
+            tasks[at].attempt();
+            tasks[at].is_set = false;
+            Box::pin(visit(actor, tasks, &opener, depth + 1)).await
+        }
+        Move::Refuse(at, stop) => Err(stop.at(&tasks[at].step.id).into()),
+        Move::Seek(_) | Move::Done => Ok(()),
+    }
+}
+
+async fn clear_the_way(actor: &mut Actor<'_>, acts: &[Act], missed: Option<Missed>) -> Result<(), Halt> {
+    if let Some(Missed { begun, miss: Miss::Covered { .. } | Miss::Lost }) = missed
+        && let Some(&Act::Click(aim)) = acts.get(begun)
+    {
+        overlay::clear(actor, aim).await?;
+    }
+    Ok(())
+}
+
+/// Opens a popup, sets whatever it holds, and closes it.
+async fn visit(actor: &mut Actor<'_>, tasks: &mut [Task<'_>], opener: &Control, depth: usize) -> Result<(), Halt> {
+    let Some(id) = popup::open(actor, opener).await? else { return Ok(()) };
+    for _ in 0..MOST_MOVES_PER_STEP {
+        let view = actor.view();
+        let Some(node) = view.seen(id).filter(|_| popup::is_open(&view, id)) else { return Ok(()) };
+        let index = score(node, &view.lexicon, Focus::Popup);
+        let scene = Scene { view: &view, index: &index, popup: Some(node) };
+        let states = tasks.iter_mut().map(|task| widgets::inspect_in_popup(task, &scene)).collect();
+        match plan(tasks, states) {
+            Move::Done | Move::Seek(_) => break,
+            Move::Visit(..) if depth == MOST_DEPTH => break,
+            next => carry_out(actor, tasks, next, depth).await?,
+        }
+    }
+    popup::close(actor, id, opener).await
+}
+
+/// Sends the form in a batch of its own, or says what must happen first.
+async fn send(actor: &mut Actor<'_>, tasks: &mut [Task<'_>], scene: &Scene<'_>) -> Result<Result<Epoch, Move>, Halt> {
+    let at = tasks.iter().position(|task| task.step.action == Action::Submit).unwrap_or_default();
+    let task = &mut tasks[at];
+    begin(actor, task)?;
+    let button = match scene.index.choose(&task.step.label) {
+        Choice::None => return Ok(Err(Move::Seek(at))),
+        Choice::Clear(best) => best,
+        // A search can be tried, since its results show whether it was the right button.
+        Choice::Contested(best, _) if !task.step.confirmed_by.is_empty() => {
+            task.is_doubtful = true;
+            best
+        }
+        contested => {
+            return Ok(Err(task
+                .accept(scene, contested)
+                .err()
+                .and_then(|state| state.refusal())
+                .map_or(Move::Seek(at), |stop| Move::Refuse(at, stop))));
+        }
+    };
+    task.note(scene, button);
+    let (epoch, acts) = (actor.live.epoch(), [Act::click(button.control.handle)]);
+    actor.live.tab.follow_new_windows();
+    actor.notify(Notice::Submit);
+    let missed = actor.fire(&acts).await?;
+    if missed.is_some_and(|missed| missed.begun == 0 || matches!(missed.miss, Miss::Covered { .. }))
+        && !epoch.is_left(&actor.view())
+    {
+        actor.notify(Notice::Unsent);
+        clear_the_way(actor, &acts, missed).await?;
+        return Err(Halt::Replan);
+    }
+    task.attempt();
+    Ok(Ok(epoch))
+}

@@ -1,0 +1,137 @@
+//! Looks for a control that is not in sight: behind a tab or a button, past a consent page, or yet to be drawn.
+
+use std::time::Duration;
+
+use actiondex_snapshot::{Control, Kind, NodeId, Reach, Term};
+
+use crate::act::Actor;
+use crate::domain::{Action, Reason, Stop};
+use crate::index::View;
+use crate::page::Aim;
+use crate::results::{block, site_error};
+use crate::widgets::{self, Halt, Scene, State, Task, click, is_on, overlay};
+
+/// How long a page at rest may take to draw a form, through work that we cannot see.
+const PATIENCE_FOR_FORM: Duration = Duration::from_secs(3);
+/// The same for one control of a form that is there.
+const PATIENCE_FOR_CONTROL: Duration = Duration::from_millis(500);
+
+pub enum Found {
+    /// A button that may unfold it.
+    Opener(Control),
+    /// The page is not as it was.
+    Change,
+}
+
+/// Remembers what has been tried, so that nothing is tried twice.
+#[derive(Default)]
+pub struct Seeker {
+    tried: Vec<NodeId>,
+    has_declined: bool,
+}
+
+impl Seeker {
+    pub async fn seek(&mut self, actor: &mut Actor<'_>, tasks: &mut [Task<'_>], at: usize) -> Result<Found, Stop> {
+        actor.trace.begin(&tasks[at].step.id);
+        if actor.live.is_narrowed() {
+            actor.live.widen().await?;
+            return Ok(Found::Change);
+        }
+        let (view, response) = (actor.view(), actor.live.tab.response());
+        let has_form = view.index().panel.is_some() || tasks.iter().any(|task| task.attempts > 0);
+        if !has_form && response.status >= 400 {
+            return Err(block(&view, &response)
+                .or_else(|| site_error(&view, &response))
+                .expect("an error status is one or the other"));
+        }
+        if let Some(tab) = self.tab(&view, tasks[at].form).filter(|_| !has_form) {
+            self.tried.push(tab.node);
+            return match click(actor, Aim::at(tab.handle)).await {
+                Err(Halt::Stop(stop)) => Err(stop),
+                _ => Ok(Found::Change),
+            };
+        } else if !has_form && !self.has_declined && overlay::decline_page(actor).await? {
+            self.has_declined = true;
+            return Ok(Found::Change);
+        } else if let Some(opener) = self.opener(&view, tasks, at).filter(|_| has_form) {
+            self.tried.push(opener.node);
+            return Ok(Found::Opener(opener));
+        }
+
+        let task = &mut tasks[at];
+        let mut state = State::Absent;
+        let is_there = |view: &View| {
+            state = widgets::inspect(task, &Scene::whole(view));
+            let has_way_on = !has_form && (self.tab(view, task.form).is_some() || block(view, &response).is_some());
+            (has_way_on || !matches!(state, State::Absent | State::Hidden)).then_some(())
+        };
+        let appeared = actor.until(if has_form { PATIENCE_FOR_CONTROL } else { PATIENCE_FOR_FORM }, is_there).await?;
+        let (view, response) = (actor.view(), actor.live.tab.response());
+        if let Some(stop) =
+            block(&view, &response).or_else(|| site_error(&view, &response)).filter(|_| view.index().panel.is_none())
+        {
+            return Err(stop);
+        } else if appeared.is_some() || !has_form && !self.has_declined && overlay::decline_page(actor).await? {
+            self.has_declined |= appeared.is_none();
+            return Ok(Found::Change);
+        }
+        Err(missing(&view, task, &state))
+    }
+
+    /// The tab or link that brings up the form.
+    fn tab(&self, view: &View, form: Option<&str>) -> Option<Control> {
+        let candidates = view.index().labels.get(&format!("open_{}_form", form?))?;
+        let usable = candidates
+            .iter()
+            .map(|each| &each.control)
+            .filter(|own| own.reach == Reach::Usable && is_on(view, own) != Some(true));
+        // A link leaves a page whose form may be on its way.
+        let is_link = |own: &Control| {
+            view.page.get(own.node).and_then(|node| node.attribute("href")).is_some_and(|href| !href.starts_with('#'))
+        };
+        usable
+            .filter(|own| !self.tried.contains(&own.node) && !is_link(own))
+            .min_by_key(|own| own.kind != Kind::Toggle)
+            .cloned()
+    }
+
+    /// "More options", or a button that shows how many travel, since the cabin and the children are often behind it.
+    fn opener(&self, view: &View, tasks: &[Task<'_>], at: usize) -> Option<Control> {
+        let index = view.index();
+        let panel = index.panel.and_then(|panel| view.page.get(panel));
+        let unfolds = |control: &&Control| {
+            view.page.get(control.node).is_some_and(|node| {
+                let is_near = panel.is_none_or(|panel| {
+                    panel.rect().distance(node.rect()) <= view.lexicon.weights.position.beside_pixels
+                });
+                is_near && view.lexicon.reads(Term::MoreOptions, node) && !node.affirms("aria-expanded")
+            })
+        };
+        let is_setting =
+            matches!(tasks[at].step.action, Action::Count | Action::Choose | Action::Tick | Action::Untick);
+        let counts = tasks.iter().filter(|task| is_setting && task.step.action == Action::Count);
+        let shows_count = counts.flat_map(|task| index.likely(&task.step.label)).map(|each| &each.control);
+        let is_button = |control: &&Control| {
+            control.kind == Kind::Button || control.kind == Kind::Text && !widgets::is_editable(view, control)
+        };
+        let mut all = shows_count.filter(is_button).chain(index.controls.iter().filter(unfolds));
+        all.find(|control| control.reach == Reach::Usable && !self.tried.contains(&control.node)).cloned()
+    }
+}
+
+fn missing(view: &View, task: &Task<'_>, state: &State) -> Stop {
+    let label = &task.step.label;
+    if let State::Hidden = state {
+        return Stop::new(
+            Reason::NotKept,
+            format!("a hidden control for {label} holds a value that was not asked for"),
+        );
+    } else if view.index().panel.is_none() && overlay::is_consent_page(view) {
+        return Stop::new(Reason::Consent, "the page asks for consent, and will not go");
+    }
+    let best =
+        view.index().labels.get(label).and_then(|all| all.first()).map(|best| {
+            format!("; the best candidate is {} at {:.2}", view.describe(best.control.node), best.confidence)
+        });
+    Stop::new(Reason::NotFound, format!("the page has no usable control for {label}{}", best.unwrap_or_default()))
+}

@@ -1,0 +1,60 @@
+//! The query, in the terms in which a results page can show it back.
+
+use jiff::civil::Date;
+
+use crate::domain::money::Currency;
+use crate::domain::{DateOrder, Place, Query, Value};
+
+/// One value that a step set.
+pub struct Wanted<T> {
+    /// The parameter or, for a fixed value, the step.
+    pub name: String,
+    pub label: String,
+    pub value: T,
+}
+
+/// Empty for a page that is read as it stands.
+#[derive(Default)]
+pub struct Asked {
+    /// In the order of the journey.
+    pub places: Vec<Wanted<Place>>,
+    pub dates: Vec<Wanted<Date>>,
+    pub counts: Vec<Wanted<u32>>,
+    /// Each with the label of the chosen option.
+    pub choices: Vec<Wanted<String>>,
+    /// As the form showed it, where it did.
+    pub date_order: Option<DateOrder>,
+    /// What a bare sign means where the page does not say.
+    pub currency: Option<Currency>,
+}
+
+impl Asked {
+    pub fn of(query: &Query) -> Asked {
+        let mut asked = Asked::default();
+        for step in query.flow.steps.iter().filter(|step| query.applies(step)) {
+            let (name, label) = (step.param.as_ref().unwrap_or(&step.id).clone(), step.label.clone());
+            match query.value_of(step) {
+                Some(Value::Place(value)) => asked.places.push(Wanted { name, label, value }),
+                Some(Value::Date(value)) => asked.dates.push(Wanted { name, label, value }),
+                Some(Value::Count(value)) if step.param.is_some() => asked.counts.push(Wanted { name, label, value }),
+                Some(Value::Choice(value)) => asked.choices.push(Wanted { name, label, value }),
+                _ => {}
+            }
+        }
+        asked
+    }
+
+    pub fn route(&self) -> Vec<&Place> {
+        self.places.iter().map(|place| &place.value).collect()
+    }
+
+    pub fn party(&self) -> u32 {
+        self.counts.iter().map(|count| count.value).sum()
+    }
+
+    /// The nights of a stay: two dates at one place.
+    pub fn nights(&self) -> Option<u32> {
+        let ([_], [first, last]) = (&self.places[..], &self.dates[..]) else { return None };
+        (last.value.duration_since(first.value).as_hours() / 24).try_into().ok()
+    }
+}

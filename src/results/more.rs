@@ -1,0 +1,77 @@
+//! Whether a list goes on: the count that the page states, a "show more", a next page.
+
+use actiondex_snapshot::{Flags, Node, NodeId, Term};
+
+use super::prices::Sheet;
+use super::rows::is_beside_the_point;
+use crate::widgets::count_before;
+
+/// How far from the list, in pixels, its buttons and its count may be.
+const NEAR: f32 = 300.0;
+/// A longer text, in words, is not about the length of the list.
+const MOST_WORDS: usize = 12;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum More {
+    /// Adds to the list.
+    Button(NodeId),
+    /// Replaces it.
+    Page(NodeId),
+}
+
+/// The number of offers, as in "60 stays" and "1–25 of 60 results".
+pub fn stated_count(sheet: &Sheet<'_>, rows: &[Node<'_>]) -> Option<usize> {
+    let (first, last) = (*rows.first()?, *rows.last()?);
+    let is_near = |text: &Node<'_>| {
+        let edge = if text.order() < first.order() { first } else { last };
+        !(first.order()..last.span().end).contains(&text.order())
+            && text.rect().gap_y(edge.rect()) <= NEAR
+            && text.rect().gap_x(edge.rect()) < 0.0
+            && !is_beside_the_point(*text)
+    };
+    let boxes = sheet
+        .view
+        .texts()
+        .filter(is_near)
+        .map(Node::element)
+        .filter(|node| !node.contains(first) && !node.lineage().any(Node::is_clickable));
+    let texts = boxes.map(Node::text).filter(|text| text.split(' ').count() <= MOST_WORDS);
+    texts.filter_map(|text| count_before(&sheet.view.lexicon, Term::Results, &text)).max().map(|count| count as usize)
+}
+
+/// `page` is the number of the page that is showing.
+pub fn more(sheet: &Sheet<'_>, rows: &[Node<'_>], page: usize) -> Option<More> {
+    let (view, last) = (sheet.view, *rows.last()?);
+    let list = rows[0].shared_with(last).parent()?;
+    // Rows without a price, and adverts, may follow the last offer.
+    let end = last.parent()?.rect().bottom().max(last.rect().bottom());
+    let is_usable = |node: &Node<'_>| {
+        let is_off =
+            node.lineage().take(2).any(|each| each.has(Flags::DISABLED) || view.lexicon.is_coded(Term::Disabled, each));
+        let is_near =
+            node.rect().y >= last.rect().y && node.rect().y <= end + NEAR && node.rect().gap_x(list.rect()) < 0.0;
+        let is_aside = node.lineage().any(|outer| outer.tag() == "aside" || outer.role() == "complementary");
+        node.is_seen() && node.is_clickable() && is_near && !is_off && !is_aside
+    };
+    let below: Vec<_> = view.page.nodes().skip(last.span().end).filter(is_usable).collect();
+    let is_more = |node: &&Node<'_>| {
+        let text = node.text();
+        view.lexicon.reads(Term::ShowMore, **node)
+            || view.lexicon.mentions(Term::ShowMore, &text) && view.lexicon.mentions(Term::Results, &text)
+            || view
+                .lexicon
+                .says(Term::ShowMore, &text.split(['(', '（']).next().unwrap_or_default().replace(char::is_numeric, ""))
+    };
+    let is_next = |node: &&Node<'_>| {
+        let is_sign = view.lexicon.reads(Term::Next, **node)
+            || node.texts().next().is_none()
+                && node.lineage().take(2).any(|each| view.lexicon.is_coded(Term::Next, each));
+        view.lexicon.reads(Term::NextPage, **node)
+            || is_sign
+                && below.iter().any(|other| other.rect().same_row(node.rect()) && other.text().parse::<u8>().is_ok())
+    };
+    let is_following = |node: &&Node<'_>| node.text().parse() == Ok(page + 1);
+    let turn =
+        || below.iter().find(is_next).or_else(|| below.iter().find(is_following)).map(|node| More::Page(node.id()));
+    below.iter().find(is_more).map(|node| More::Button(node.id())).or_else(turn)
+}

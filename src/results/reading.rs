@@ -1,0 +1,153 @@
+//! All that one view of a results page says.
+
+use actiondex_snapshot::{Flags, Node, NodeId, Term};
+use rust_decimal::Decimal;
+
+use super::fare::{Fare, fares};
+use super::more::{More, more, stated_count};
+use super::prices::Sheet;
+use super::rows::is_alike;
+use super::strays::{Stray, strays};
+use super::{Asked, currency, details, rows, signals, summary};
+use crate::domain::{Basis, Finding, Money, Offer, Reason, Stop};
+use crate::index::{Epoch, View};
+
+/// A list of this many rows may be the first helping of one that grows as it is scrolled.
+const LONG_LIST: usize = 8;
+
+#[derive(Default)]
+pub struct Reading {
+    /// Each with its row.
+    pub offers: Vec<(Offer, NodeId)>,
+    /// The text of every row that the page may count, also those that are sold out or set aside.
+    pub listed: Vec<String>,
+    pub findings: Vec<Finding>,
+    /// The page's word that there are no results.
+    pub none: Option<String>,
+    pub stated_count: Option<usize>,
+    pub more: Option<More>,
+    pub last_row: Option<NodeId>,
+    pub may_grow_by_scrolling: bool,
+    /// Whether rows from before the search are still among the new ones.
+    pub is_mixed: bool,
+}
+
+impl Reading {
+    /// Reads what came after the epoch. `page` is the number of the list's page that is showing.
+    pub fn of(view: &View, epoch: Epoch, asked: &Asked, page: usize) -> Result<Reading, Stop> {
+        let sheet = Sheet::new(view);
+        let is_fresh = |node: Node<'_>| epoch.precedes(node);
+        let all = rows::find(&sheet, is_fresh).ok_or_else(|| {
+            Stop::new(Reason::UnclearPrice, "the page has two lists of prices, and either could be the results")
+        })?;
+        let strays = strays(&sheet, &all, asked);
+        if strays.contains(&Some(Stray::Reversed)) && strays.contains(&None) {
+            return Err(Stop::new(
+                Reason::UnclearPrice,
+                "the page prices the way out and the way back in separate lists",
+            ));
+        }
+        let rows: Vec<_> = all.iter().zip(&strays).filter(|(_, stray)| stray.is_none()).map(|(&row, _)| row).collect();
+        let begin = rows.first().or(all.first()).map_or(usize::MAX, |row| row.order());
+        let none = signals::notice(view, Term::NoResults, |text| {
+            is_fresh(text) && text.order() < begin && !text.lineage().any(Node::is_clickable)
+        });
+        let told = view.texts().find(|text| none.as_ref().is_some_and(|none| none.ends_with(text.facts().text.trim())));
+        let mut findings = summary::findings(&sheet, told.map_or(begin, |text| text.order() + 1), is_fresh, asked);
+        let wrong = all.iter().zip(&strays).find_map(|(row, stray)| match stray {
+            Some(Stray::Other(param)) => Some(Finding::Contradicts { param: param.clone(), text: row.text() }),
+            Some(Stray::Reversed) => {
+                Some(Finding::Contradicts { param: asked.places[0].name.clone(), text: row.text() })
+            }
+            _ => None,
+        });
+        findings.extend(wrong.filter(|_| rows.is_empty() && none.is_none()));
+        if let Some(none) = none.as_ref().filter(|_| !rows.is_empty()) {
+            return Err(Stop::new(Reason::QueryMismatch, format!("the page lists offers, but says {none:?}")));
+        }
+
+        let basis = stated_basis(&sheet, begin);
+        let mut offers = Vec::new();
+        for (&row, fares) in rows.iter().zip(fares(&sheet, &rows, asked)?) {
+            for fare in &fares {
+                offers.push((offer(&sheet, row, fare, fares.len() > 1, basis, asked, &offers)?, row.id()));
+            }
+        }
+        let mut lists: Vec<_> = all.iter().filter_map(|row| Some((row.parent()?, *row))).collect();
+        lists.dedup_by_key(|(list, _)| *list);
+        let siblings = || {
+            lists.iter().flat_map(|&(list, row)| {
+                list.children().filter(move |&other| other.is_seen() && (is_alike(other, row) || other == row))
+            })
+        };
+        let unpriced = siblings().filter(|&row| sheet.prices_in(row).is_empty());
+        Ok(Reading {
+            listed: all.iter().copied().chain(unpriced).map(Node::text).collect(),
+            stated_count: stated_count(&sheet, &all),
+            more: more(&sheet, &all, page).or_else(|| more(&sheet, &rows, page)),
+            last_row: all.last().map(|row| row.id()),
+            may_grow_by_scrolling: all.len() >= LONG_LIST || all.last().is_some_and(|row| is_cut_off(*row)),
+            is_mixed: siblings().any(|row| !sheet.prices_in(row).is_empty() && !row.texts().any(is_fresh)),
+            offers,
+            findings,
+            none,
+        })
+    }
+}
+
+/// In a box that scrolls, or below the first screen.
+fn is_cut_off(row: Node<'_>) -> bool {
+    row.rect().bottom() > crate::browser::VIEWPORT.1 as f32 || row.lineage().any(|outer| outer.has(Flags::SCROLLS))
+}
+
+/// "All prices are per person", above the list.
+fn stated_basis(sheet: &Sheet<'_>, begin: usize) -> Basis {
+    /// Shorter words, such as "each", say this only beside an amount.
+    const SHORTEST_PHRASE: usize = 6;
+    let lines: Vec<_> =
+        summary::lines_above(sheet, begin, |_| true).map(|line| actiondex_snapshot::fold(&line.text)).collect();
+    let is_stated = |&(term, _): &(Term, Basis)| {
+        lines.iter().any(|line| sheet.view.lexicon.find(term, line).any(|at| at.len() >= SHORTEST_PHRASE))
+    };
+    let mut stated =
+        [(Term::PerPerson, Basis::PerPerson), (Term::PerNight, Basis::PerNight)].into_iter().filter(is_stated);
+    match (stated.next(), stated.next()) {
+        (Some((_, basis)), None) => basis,
+        _ => Basis::Unknown,
+    }
+}
+
+fn offer(
+    sheet: &Sheet<'_>,
+    row: Node<'_>,
+    fare: &Fare<'_, '_>,
+    is_family: bool,
+    stated: Basis,
+    asked: &Asked,
+    earlier: &[(Offer, NodeId)],
+) -> Result<Offer, Stop> {
+    let (amount, sign) = (fare.price.amount.value.unwrap_or_default(), fare.price.amount.sign);
+    let is_same_sign = sheet.prices.iter().all(|price| price.amount.sign.text == sign.text);
+    let currency = match earlier.last().filter(|_| is_same_sign) {
+        Some((offer, _)) => offer.price.currency,
+        None => currency::resolve(sheet, sign, asked.currency)?,
+    };
+    let basis = if fare.basis == Basis::Unknown { stated } else { fare.basis };
+    // Children pay another fare than the one printed.
+    let adults = asked.counts.first().map(|count| count.value).filter(|&count| count == asked.party());
+    let times = match basis {
+        Basis::Total => Some(1),
+        Basis::PerPerson => adults,
+        Basis::PerNight => asked.nights(),
+        Basis::Unknown => adults.filter(|&count| count == 1 && asked.dates.len() == 1),
+        Basis::PerLeg => None,
+    };
+    Ok(Offer {
+        price: Money { amount, currency },
+        basis,
+        total: times.map(|times| amount * Decimal::from(times)),
+        unit_amount: fare.unit.and_then(|unit| unit.amount.value),
+        fare: is_family.then(|| fare.cell.text()),
+        details: details::of(sheet, row, fare.cell),
+    })
+}

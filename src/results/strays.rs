@@ -1,0 +1,143 @@
+//! Rows that look like offers and answer another question: adverts, other days, other airports.
+
+use actiondex_snapshot::{Node, Term, fold};
+
+use super::Asked;
+use super::prices::Sheet;
+use super::summary::{is_near_miss, places_in};
+use crate::domain::dates::dates_in;
+use crate::domain::route::Mention;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Stray {
+    Advert,
+    /// The page itself sets it apart as an alternative.
+    Alternative,
+    /// It has another value of this parameter.
+    Other(String),
+    /// It is the way back, priced by itself.
+    Reversed,
+}
+
+/// For each row, why it is not an offer, if it is not.
+pub fn strays(sheet: &Sheet<'_>, rows: &[Node<'_>], asked: &Asked) -> Vec<Option<Stray>> {
+    let mut strays: Vec<_> = rows
+        .iter()
+        .map(|&row| advert(sheet, row).or_else(|| by_route(sheet, row, asked)).or_else(|| by_date(sheet, row, asked)))
+        .collect();
+    for (at, line) in sheet.lines.iter().enumerate() {
+        let node = line.node();
+        let next = rows.partition_point(|row| row.order() <= line.parts[0].1.order());
+        let is_in_row = next > 0 && rows[next - 1].contains(line.parts[0].1);
+        let Some(&row) = rows.get(next).filter(|_| !is_in_row && !sheet.has_price(at)) else { continue };
+        let is_next_to_rows =
+            !sheet.prices.iter().any(|price| (node.order()..row.order()).contains(&price.node.order()));
+        if !is_next_to_rows || node.lineage().any(Node::is_clickable) {
+            continue;
+        }
+        let lexicon = &sheet.view.lexicon;
+        let dates = dates_in(&line.text, &sheet.view.locale);
+        let names_other_day = next > 0 && !dates.is_empty() && dates.iter().all(|&date| is_near_miss(date, asked));
+        let stray = match () {
+            () if lexicon.says(Term::Advert, &line.text)
+                && !node.shared_with(row).contains(rows[if next > 0 { 0 } else { rows.len() - 1 }]) =>
+            {
+                Stray::Advert
+            }
+            () if lexicon.mentions(Term::OtherDays, &line.text) || names_other_day => Stray::Alternative,
+            () => continue,
+        };
+        let section = node.shared_with(row);
+        let headed = rows.iter().zip(&mut strays).skip(next).take_while(|(row, _)| section.contains(**row));
+        headed.for_each(|(_, own)| *own = Some(stray.clone()));
+    }
+    let by_choice = |&row: &Node<'_>| by_choice(sheet, row, asked);
+    if let Some(stray) = rows.first().and_then(by_choice).filter(|_| rows.iter().all(|row| by_choice(row).is_some())) {
+        strays.fill(Some(stray));
+    }
+    strays
+}
+
+fn advert(sheet: &Sheet<'_>, row: Node<'_>) -> Option<Stray> {
+    const LONGEST_MARK: usize = 3;
+    let lexicon = &sheet.view.lexicon;
+    let is_mark = |text: &str| {
+        let folded = fold(text);
+        let leads = |at: std::ops::Range<usize>| at.start == 0 && (at.end > LONGEST_MARK || at.end == folded.len());
+        // Two capitals are a carrier's code.
+        lexicon.find(Term::Advert, &folded).any(leads)
+            && !(text.trim().len() == 2 && !text.contains(char::is_lowercase) && sheet.times_in(row).len() >= 2)
+    };
+    // A row's box may be wrapped, together with its mark, in one that holds nothing else.
+    let whole = row
+        .lineage()
+        .take(3)
+        .take_while(|&outer| {
+            sheet.prices_in(outer).len() == sheet.prices_in(row).len()
+                && outer.texts().count() <= row.texts().count() + 2
+        })
+        .last()?;
+    let names = whole.attribute("aria-label").into_iter();
+    whole.texts().map(|text| &*text.facts().text).chain(names).any(is_mark).then_some(Stray::Advert)
+}
+
+/// A row that gives one end by its code gives the other too. Any other codes are stops, or carriers such as KLM.
+fn by_route(sheet: &Sheet<'_>, row: Node<'_>, asked: &Asked) -> Option<Stray> {
+    let [from, to] = &asked.places[..] else { return None };
+    let mut codes = places_in(sheet, &row.text(), asked);
+    codes.retain(|each| each.code.is_some());
+    let position = |end| codes.iter().position(|each| each.asked == Some(end));
+    let strangers: Vec<&Mention> = codes.iter().filter(|each| each.asked.is_none()).collect();
+    let is_pair = || {
+        strangers.windows(2).any(|pair| {
+            let (Some(a), Some(b)) = (&pair[0].code, &pair[1].code) else { return false };
+            ["-", "–", "—", "→", ">"].iter().any(|link| row.text().replace(' ', "").contains(&format!("{a}{link}{b}")))
+        })
+    };
+    let has_codes = |end: &super::asked::Wanted<crate::domain::Place>| !end.value.codes().is_empty();
+    match (position(0), position(1)) {
+        (Some(first), Some(last)) => (last < first).then_some(Stray::Reversed),
+        (Some(_), None) if !strangers.is_empty() && has_codes(to) => Some(Stray::Other(to.name.clone())),
+        (None, Some(_)) if !strangers.is_empty() && has_codes(from) => Some(Stray::Other(from.name.clone())),
+        (None, None) if has_codes(from) && is_pair() => Some(Stray::Other(from.name.clone())),
+        _ => None,
+    }
+}
+
+/// A date before a row's first time is the day on which it leaves. Later ones are arrivals and deadlines.
+fn by_date(sheet: &Sheet<'_>, row: Node<'_>, asked: &Asked) -> Option<Stray> {
+    let first = sheet.times_in(row).first()?.node;
+    let opening: Vec<_> =
+        row.texts().take_while(|text| text.order() < first.span().end).map(|text| &*text.facts().text).collect();
+    let date = dates_in(&opening.join(" "), &sheet.view.locale).into_iter().find(|date| !date.is_bare())?;
+    is_near_miss(date, asked).then(|| Stray::Other(asked.dates[0].name.clone()))
+}
+
+fn by_choice(sheet: &Sheet<'_>, row: Node<'_>, asked: &Asked) -> Option<Stray> {
+    let lexicon = &sheet.view.lexicon;
+    let named: Vec<_> = row
+        .texts()
+        .flat_map(|text| {
+            let folded = fold(&text.facts().text);
+            lexicon
+                .labels_in(&folded)
+                .into_iter()
+                .filter(move |(_, at)| at.len() == folded.len())
+                .map(|(label, _)| label)
+        })
+        .collect();
+    let is_other = |choice: &&super::asked::Wanted<String>| {
+        let is_named = |option: &String| named.contains(&option.as_str());
+        !is_named(&choice.value)
+            && lexicon
+                .options_of(&choice.label)
+                .iter()
+                .any(|option| is_named(option) && lexicon.is_distinct(option, &row.text()))
+    };
+    asked
+        .choices
+        .iter()
+        .find(is_other)
+        .filter(|_| sheet.prices_in(row).len() == 1)
+        .map(|choice| Stray::Other(choice.name.clone()))
+}

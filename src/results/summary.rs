@@ -1,0 +1,272 @@
+//! The query check: what a results page says that it searched for, against what was asked.
+
+use actiondex_snapshot::{Flags, Line, Node, fold};
+use jiff::ToSpan;
+
+use super::Asked;
+use super::prices::Sheet;
+use super::rows::is_beside_the_point;
+use crate::domain::dates::{Printed, dates_in};
+use crate::domain::money::Currency;
+use crate::domain::route::{Mention, mentions};
+use crate::domain::{Airport, Finding};
+use crate::widgets::counts_beside;
+
+/// A date within this many days of one that was asked for is that one, moved.
+const NEAR_DAYS: i64 = 14;
+/// A longer part of a line, in words, is a sentence and not a fact about the search.
+const MOST_WORDS: usize = 4;
+/// A longer line, in bytes, is prose.
+const LONGEST_LINE: usize = 300;
+const FEWEST_DAYS_OF_A_STRIP: usize = 3;
+
+/// One line above the results.
+struct Statement {
+    text: String,
+    places: Vec<Mention>,
+    dates: Vec<Printed>,
+    is_heading: bool,
+}
+
+impl Statement {
+    /// Whether it is plainly about this search.
+    fn is_summary(&self, asked: &Asked) -> bool {
+        self.places.iter().any(|place| place.asked.is_some()) || self.dates.iter().any(|&date| is_asked(date, asked))
+    }
+
+    fn parts(&self) -> impl Iterator<Item = &str> {
+        self.text
+            .split(['·', '•', '|', ',', ';', '，', '、', '・', '،', '/', '(', ')'])
+            .flat_map(|part| part.split(" - "))
+            .flat_map(|part| part.split(" – "))
+    }
+
+    fn contradicts(&self, name: &str) -> Finding {
+        Finding::Contradicts { param: name.into(), text: self.text.clone() }
+    }
+}
+
+/// `end` is where the results begin, in document order.
+pub fn findings(sheet: &Sheet<'_>, end: usize, is_fresh: impl Fn(Node<'_>) -> bool, asked: &Asked) -> Vec<Finding> {
+    let statements: Vec<_> = lines_above(sheet, end, is_fresh)
+        .map(|line| Statement {
+            places: places_in(sheet, &line.text, asked),
+            dates: dates_in(&line.text, &sheet.view.locale),
+            is_heading: line.parts[0].1.lineage().any(Node::is_heading),
+            text: line.text,
+        })
+        .collect();
+    let mut findings = places(sheet, &statements, asked);
+    findings.extend(dates(&statements, asked));
+    findings.extend(counts(sheet, &statements, asked));
+    findings.extend(choices(sheet, &statements, asked));
+    findings.extend(address(sheet, asked));
+    findings
+}
+
+/// What the page states above its results, without its menus, controls, teasers and date strips.
+pub fn lines_above<'s, 'v>(
+    sheet: &'s Sheet<'v>,
+    end: usize,
+    is_fresh: impl Fn(Node<'_>) -> bool,
+) -> impl Iterator<Item = Line<'v>> {
+    let is_dated =
+        |node: Node<'_>| node.span().len() < LONGEST_LINE && dates_in(&node.text(), &sheet.view.locale).len() == 1;
+    let is_in_strip = move |text: Node<'_>| {
+        let mut cells = text.lineage().skip(1).take(MOST_WORDS).filter(|cell| is_dated(*cell));
+        cells.any(|cell| {
+            cell.parent().is_some_and(|strip| {
+                strip.children().filter(|other| other.rect().same_row(cell.rect()) && is_dated(*other)).count()
+                    >= FEWEST_DAYS_OF_A_STRIP
+            })
+        })
+    };
+    let is_control = |text: Node<'_>| {
+        text.lineage().any(|outer| {
+            (outer.is_clickable() || outer.facts().labelled.is_some() || outer.has(Flags::EDITABLE))
+                && !outer.subtree().take(MOST_WORDS).any(Node::is_heading)
+        })
+    };
+    let above = sheet.lines.iter().enumerate().take_while(move |(_, line)| line.parts[0].1.order() < end);
+    above
+        .filter(move |(_, line)| line.text.len() <= LONGEST_LINE && line.parts.iter().any(|&(_, text)| is_fresh(text)))
+        .flat_map(move |(at, line)| {
+            let is_teaser = |text: Node<'_>| {
+                sheet.has_price(at)
+                    && !sheet.prices_in(text.element()).is_empty()
+                    && !text.lineage().any(Node::is_heading)
+            };
+            let is_stated = |&text: &Node<'_>| {
+                text.order() < end
+                    && !is_beside_the_point(text)
+                    && !is_control(text)
+                    && !is_teaser(text)
+                    && !is_in_strip(text)
+            };
+            Line::join(line.parts.iter().map(|&(_, text)| text).filter(is_stated))
+        })
+}
+
+pub fn places_in(sheet: &Sheet<'_>, text: &str, asked: &Asked) -> Vec<Mention> {
+    let is_word = |code: &str| sheet.view.locale.is_calendar_word(code) || Currency::from_code(code).is_some();
+    mentions(text, &asked.route(), is_word)
+}
+
+fn is_asked(printed: Printed, asked: &Asked) -> bool {
+    asked.dates.iter().any(|date| printed.is(date.value, asked.date_order))
+}
+
+/// Close to a date that was asked for, and not one of them.
+pub fn is_near_miss(printed: Printed, asked: &Asked) -> bool {
+    let mut near = asked
+        .dates
+        .iter()
+        .flat_map(|date| (-NEAR_DAYS..=NEAR_DAYS).filter_map(|days| date.value.checked_add(days.days()).ok()));
+    !is_asked(printed, asked) && near.any(|date| printed.is(date, asked.date_order))
+}
+
+fn places(sheet: &Sheet<'_>, statements: &[Statement], asked: &Asked) -> Vec<Finding> {
+    let lexicon = &sheet.view.lexicon;
+    let mut findings = Vec::new();
+    for (end, place) in asked.places.iter().enumerate() {
+        let has_own = |line: &Statement| line.places.iter().any(|each| each.asked == Some(end));
+        let is_neighbour = |each: &Mention| {
+            let city = each.code.as_deref().and_then(Airport::with_code).and_then(Airport::city);
+            each.asked.is_none() && city.is_some() && city == place.value.city
+        };
+        let is_shown = statements.iter().any(has_own);
+        let names_another = |line: &&Statement| {
+            let strangers = line.places.iter().filter(|each| each.asked.is_none());
+            let has_other_end = line.places.iter().any(|each| each.asked.is_some_and(|own| own != end));
+            let has_own_code = line.places.iter().any(|each| each.asked == Some(end) && each.code.is_some());
+            let is_captioned = || {
+                lexicon.labels_in(&fold(&line.text)).iter().any(|(label, at)| *label == place.label && at.start == 0)
+            };
+            let is_route = line.places.len() >= asked.places.len()
+                && (line.is_heading || !line.dates.is_empty() || strangers.clone().all(|each| each.code.is_some()));
+            line.places.iter().any(is_neighbour) && !has_own_code
+                || !has_own(line)
+                    && has_other_end
+                    && strangers.clone().any(|each| each.code.is_some())
+                    && line.places.iter().all(|each| each.code.is_some() || each.asked.is_some())
+                    && line.places.iter().filter(|each| each.code.is_some()).count() == 2
+                || !is_shown && strangers.count() > 0 && (has_other_end || is_route || is_captioned())
+        };
+        match statements.iter().find(names_another) {
+            // A place that the table lacks has a code that we cannot know.
+            Some(line)
+                if place.value.city.is_some()
+                    || place.value.airport.is_some()
+                    || line.places.iter().any(|each| each.code.is_none() && each.asked.is_none()) =>
+            {
+                findings.push(line.contradicts(&place.name))
+            }
+            _ if is_shown => findings.push(Finding::Shows { param: place.name.clone() }),
+            _ => {}
+        }
+    }
+    let [from, to] = &asked.places[..] else { return findings };
+    // The first line that has both ends says which way the journey goes: "to Rome from Oslo" is Oslo to Rome.
+    let direction = statements.iter().find_map(|line| {
+        let position = |end| line.places.iter().position(|each| each.asked == Some(end));
+        let words = lexicon.labels_in(&fold(&line.text));
+        let word = |label: &str| words.iter().find(|(own, _)| *own == label).map(|(_, at)| at.start);
+        let is_turned = word(&to.label).zip(word(&from.label)).is_some_and(|(to, from)| to < from);
+        Some((line, position(0)? < position(1)? || is_turned))
+    });
+    findings.extend(direction.filter(|&(_, is_right)| !is_right).map(|(line, _)| line.contradicts(&from.name)));
+    findings
+}
+
+fn dates(statements: &[Statement], asked: &Asked) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    let shows = |date| statements.iter().flat_map(|line| &line.dates).any(|printed| printed.is(date, asked.date_order));
+    for date in &asked.dates {
+        let is_sure = |printed: &Printed| {
+            printed.is(date.value, asked.date_order) && (asked.date_order.is_some() || !printed.is_ambiguous())
+        };
+        if statements.iter().flat_map(|line| &line.dates).any(is_sure) {
+            findings.push(Finding::Shows { param: date.name.clone() });
+        }
+    }
+    let Some(last) = asked.dates.last() else { return findings };
+    let missing = asked.dates.iter().find(|date| !shows(date.value));
+    let today = jiff::ZonedDateTime::now().date();
+    for line in statements {
+        let is_other = |&printed: &Printed| {
+            let is_summary = line.is_summary(asked) || line.is_heading;
+            let is_moved = missing.is_some() && is_near_miss(printed, asked);
+            let is_stamp = printed.is(today, None) && missing.is_none();
+            !is_asked(printed, asked)
+                && !is_stamp
+                && (is_summary && (!printed.is_bare() || missing.is_some()) || is_moved && !printed.is(today, None))
+        };
+        if line.dates.iter().any(is_other) {
+            findings.push(line.contradicts(&missing.unwrap_or(last).name));
+        }
+    }
+    findings
+}
+
+fn counts(sheet: &Sheet<'_>, statements: &[Statement], asked: &Asked) -> Vec<Finding> {
+    let finding = |count: &super::asked::Wanted<u32>| {
+        let stated = statements.iter().flat_map(|line| {
+            let facts =
+                line.parts().filter(|part| line.is_summary(asked) || part.split_whitespace().count() <= MOST_WORDS / 2);
+            facts
+                .map(|part| counts_beside(&sheet.view.lexicon, &count.label, part))
+                .filter(|numbers| !numbers.is_empty())
+                .map(move |numbers| (line, numbers))
+        });
+        let stated: Vec<_> = stated.collect();
+        if stated.iter().any(|(_, numbers)| numbers.contains(&count.value)) {
+            return Some(Finding::Shows { param: count.name.clone() });
+        }
+        // "3 travellers" counts the children too.
+        stated
+            .iter()
+            .find(|(_, numbers)| !numbers.contains(&asked.party()))
+            .map(|(line, _)| line.contradicts(&count.name))
+    };
+    asked.counts.iter().filter_map(finding).collect()
+}
+
+fn choices(sheet: &Sheet<'_>, statements: &[Statement], asked: &Asked) -> Vec<Finding> {
+    let lexicon = &sheet.view.lexicon;
+    let finding = |choice: &super::asked::Wanted<String>| {
+        let names = |line: &Statement, option: &String| {
+            line.parts().any(|part| {
+                let folded = fold(part);
+                let is_fact = line.is_summary(asked) && lexicon.is_distinct(option, part);
+                lexicon.labels_in(&folded).iter().any(|(label, at)| {
+                    label == option
+                        && (is_fact
+                            || lexicon.is_all(&folded, at.clone())
+                                && (*option == choice.value
+                                    || lexicon.is_distinct(option, part)
+                                    || line.is_summary(asked)))
+                })
+            })
+        };
+        if statements.iter().any(|line| names(line, &choice.value)) {
+            return Some(Finding::Shows { param: choice.name.clone() });
+        }
+        let options = lexicon.options_of(&choice.label);
+        statements
+            .iter()
+            .find(|line| options.iter().any(|option| names(line, option)))
+            .map(|line| line.contradicts(&choice.name))
+    };
+    asked.choices.iter().filter_map(finding).collect()
+}
+
+/// An address can contradict a query, but it is only what the form sent, and confirms nothing.
+fn address(sheet: &Sheet<'_>, asked: &Asked) -> Option<Finding> {
+    let url = url::Url::parse(&sheet.view.url).ok()?;
+    let printed: Vec<_> = url.query_pairs().filter_map(|(_, value)| value.parse::<jiff::civil::Date>().ok()).collect();
+    let first = asked.dates.first().filter(|first| !printed.is_empty() && !printed.contains(&first.value))?;
+    // A calendar's local midnight, sent as UTC, is the day before.
+    let is_stamp = url.query_pairs().any(|(_, value)| value.contains('T') && value.parse::<jiff::Timestamp>().is_ok());
+    (!is_stamp)
+        .then(|| Finding::Contradicts { param: first.name.clone(), text: url.query().unwrap_or_default().into() })
+}
