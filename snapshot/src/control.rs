@@ -67,6 +67,22 @@ pub struct Control {
     pub texts: Vec<(Source, String)>,
 }
 
+impl Control {
+    /// An element that is taken for a button by its words alone.
+    pub fn button(node: Node<'_>) -> Control {
+        let id = node.id();
+        Control {
+            node: id,
+            handle: id,
+            cell: id,
+            kind: Kind::Button,
+            reach: Reach::Usable,
+            steps: None,
+            texts: Vec::new(),
+        }
+    }
+}
+
 /// A control while its page is at hand.
 pub(crate) struct Draft<'p> {
     pub node: Node<'p>,

@@ -110,6 +110,8 @@ fn pair_up<'l>(first: &mut Reading<'l>, second: &mut Reading<'l>, lexicon: &'l L
             let hit = |label, phrase| Hit { label, source: Source::Structure, strength: 1.0, phrase };
             first.hits.push(hit(earlier, "first of a pair"));
             second.hits.push(hit(later, "second of a pair"));
+            first.ruled_out.push(later);
+            second.ruled_out.push(earlier);
             second.ends_pair = true;
         }
     }

@@ -21,6 +21,28 @@ pub fn fold_letters(text: &str) -> String {
     plain.map(|c| if c == 'ı' { 'i' } else { c }).nfc().collect()
 }
 
+/// With the digits and separators of other scripts as ASCII, and without the marks that set the direction of writing.
+pub fn plain_digits(text: String) -> String {
+    /// Arabic, Persian, Devanagari, Bengali, Thai and full-width.
+    const ZEROS: [u32; 6] = [0x660, 0x6F0, 0x966, 0x9E6, 0xE50, 0xFF10];
+    if text.is_ascii() {
+        return text;
+    }
+    let plain = |c: char| match c {
+        '\u{061C}'
+        | '\u{200B}'
+        | '\u{200E}'
+        | '\u{200F}'
+        | '\u{202A}'..='\u{202E}'
+        | '\u{2066}'..='\u{2069}'
+        | '\u{AD}' => None,
+        '\u{066B}' => Some('.'),
+        '\u{066C}' => Some(','),
+        _ => ZEROS.iter().find_map(|zero| char::from_digit(u32::from(c).checked_sub(*zero)?, 10)).or(Some(c)),
+    };
+    text.chars().filter_map(plain).collect()
+}
+
 /// Folds a name from source code, splitting it at its humps: `depCityName` is `dep city name`.
 pub fn fold_identifier(name: &str) -> String {
     let mut spaced = String::with_capacity(name.len() + 4);

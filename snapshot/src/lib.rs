@@ -24,7 +24,7 @@ mod weights;
 
 pub use control::{Control, Kind, Reach, Source, controls, has_words};
 pub use evidence::Evidence;
-pub use fold::{find_word, fold, fold_identifier, fold_letters, has_word, stands_alone};
+pub use fold::{find_word, fold, fold_identifier, fold_letters, has_word, plain_digits, stands_alone};
 pub use geometry::Rect;
 pub use index::{Candidate, Choice, Doubt, Index, Tier};
 pub use lexicon::{Layer, Lexicon, LexiconError};

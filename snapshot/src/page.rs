@@ -61,7 +61,7 @@ pub struct Entry {
     pub facts: Arc<Facts>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Page {
     entries: Vec<Entry>,
     links: Vec<Links>,
@@ -104,6 +104,25 @@ impl Page {
 
     pub fn entries(&self) -> &[Entry] {
         &self.entries
+    }
+}
+
+/// An outline, one node a line.
+impl std::fmt::Debug for Page {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.entries.iter().try_for_each(|Entry { depth, rect, since, facts, .. }| {
+            let Facts { tag, text, flags, attributes, .. } = &**facts;
+            let attributes: String = attributes.iter().map(|(name, value)| format!(" {name}={value:?}")).collect();
+            let flags: Vec<_> = flags.iter_names().map(|(name, _)| name).collect();
+            let Rect { x, y, width, height } = rect;
+            writeln!(
+                f,
+                "{:indent$}<{tag}{attributes}> {text:?} {x:.0},{y:.0} {width:.0}x{height:.0} @{since} {}",
+                "",
+                flags.join(" "),
+                indent = *depth as usize
+            )
+        })
     }
 }
 

@@ -5,7 +5,7 @@ use crate::control::{has_words, is_declared};
 use crate::evidence::{Claim, claims};
 use crate::lexicon::{LabelId, Role};
 use crate::panel::{Panel, panels};
-use crate::{Candidate, Control, Doubt, Index, Kind, Lexicon, Node, Reach, Source, controls};
+use crate::{Candidate, Control, Doubt, Index, Kind, Lexicon, Node, Reach, Source, Tier, controls};
 
 /// What the caller is looking for.
 #[derive(Clone, Copy, Debug)]
@@ -33,14 +33,41 @@ pub fn score(root: Node<'_>, lexicon: &Lexicon, focus: Focus<'_>) -> Index {
     let scorer = Scorer { lexicon, focus, panels };
     let mut index =
         Index { tiers: lexicon.weights.tiers, panel: scorer.panels.first().map(|p| p.node.id()), ..Index::default() };
-    for (control, claims) in controls.iter().zip(claims) {
+    let cells: Vec<_> = controls
+        .iter()
+        .filter(|each| matches!(each.kind, Kind::Text | Kind::Select))
+        .filter_map(|each| root.page().get(each.cell))
+        .collect();
+    let mut shared = Vec::new();
+    for (control, mut claims) in controls.iter().zip(claims) {
         let Some(node) = root.page().get(control.node) else { continue };
+        // The icon in a field's box is part of that field, unless it sends the form.
+        if !claims.is_empty()
+            && control.kind == Kind::Button
+            && !has_words(node)
+            && cells.iter().any(|cell| cell.contains(node))
+        {
+            claims.retain(|claim| lexicon.label(claim.label).role == Some(Role::Submit));
+        }
         let scored: Vec<_> =
             claims.into_iter().map(|claim| (claim.label, scorer.candidate(control, node, claim))).collect();
         for (label, candidate) in &scored {
-            if !scored.iter().any(|(other, rival)| scorer.displaces((*other, rival), (*label, candidate))) {
-                index.labels.entry(lexicon.labels[*label].0.clone()).or_default().push(candidate.clone());
+            let mut stronger = scored.iter().filter(|(_, rival)| rival.confidence > candidate.confidence);
+            if stronger.clone().all(|(other, _)| scorer.may_share(*other, (*label, candidate))) {
+                let name = lexicon.labels[*label].0.clone();
+                if stronger.any(|(other, _)| lexicon.label(*other).shape.is_some()) {
+                    shared.push((name, candidate.clone()));
+                } else {
+                    index.labels.entry(name).or_default().push(candidate.clone());
+                }
             }
+        }
+    }
+    // A field is both ends of a range only where the other end has no field of its own.
+    for (name, candidate) in shared {
+        let candidates = index.labels.entry(name).or_default();
+        if !candidates.iter().any(|own| own.tier == Tier::High) {
+            candidates.push(candidate);
         }
     }
     for candidates in index.labels.values_mut() {
@@ -65,7 +92,7 @@ fn merge_choices(candidates: &mut Vec<Candidate>, root: Node<'_>) {
     });
 }
 
-/// The icon in a field's box is part of that field.
+/// The icon in a button's box is part of that button.
 fn merge_icons(candidates: &mut Vec<Candidate>, root: Node<'_>) {
     let node = |id| root.page().get(id);
     let cells: Vec<_> =
@@ -137,12 +164,12 @@ impl Scorer<'_, '_> {
     }
 
     /// One control takes one label, unless the lexicon says that it can hold both.
-    fn displaces(&self, (winner, strong): (LabelId, &Candidate), (loser, weak): (LabelId, &Candidate)) -> bool {
+    fn may_share(&self, winner: LabelId, (loser, weak): (LabelId, &Candidate)) -> bool {
         let allows = |a: LabelId, b: LabelId| {
             let (label, other) = (self.lexicon.label(a), &self.lexicon.labels[b].0);
             label.shares.contains(other) || label.options.contains(other)
         };
         let is_worded = !matches!(weak.evidence.source, Source::Name | Source::Token | Source::Structure);
-        strong.confidence > weak.confidence && !(is_worded && (allows(winner, loser) || allows(loser, winner)))
+        is_worded && (allows(winner, loser) || allows(loser, winner))
     }
 }

@@ -66,6 +66,9 @@ pub enum Term {
     /// Marks a fare as that of one direction.
     PerLeg,
     Nights,
+    /// A count of one, in a language that writes it without a digit.
+    One,
+    Two,
     Nonstop,
     /// Follows the number of a flight's stops.
     Stops,

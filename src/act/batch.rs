@@ -12,7 +12,7 @@ pub enum Act {
     /// A key, while the focus is in the node.
     Key(NodeId, Key),
     Insert(NodeId, String),
-    /// Sets a native select to the option of that text, or a native date field to that date.
+    /// Sets a native select to the option at that position, or a native date field to that date.
     Assign(NodeId, String),
 }
 

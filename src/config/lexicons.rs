@@ -17,7 +17,10 @@ macro_rules! built_in {
 }
 
 const ALWAYS: [(&str, &str); 2] = built_in!("labels", "en");
-const LANGUAGES: &[(&str, &str)] = &built_in!("zh-Hans");
+const LANGUAGES: &[(&str, &str)] = &built_in!(
+    "zh-Hans", "zh-Hant", "ja", "ko", "de", "fr", "es", "it", "pt", "nl", "pl", "ru", "tr", "sv", "da", "ar", "th",
+    "vi", "id"
+);
 
 /// How many different captions it takes to show that a page is in a language that it does not declare.
 const FEWEST_CAPTIONS: usize = 2;

@@ -205,8 +205,7 @@ fn take_year(tokens: &[Token]) -> (Option<i16>, &[Token]) {
 }
 
 fn tokens(text: &str, locale: &Locale) -> Vec<Token> {
-    // Fields in parts put direction marks around each part.
-    let text = fold_letters(text).replace(['\u{200E}', '\u{200F}', '\u{2066}', '\u{2067}', '\u{2068}', '\u{2069}'], "");
+    let text = fold_letters(text);
     let (mut at, mut tokens) = (0, Vec::new());
     while let Some(c) = text[at..].chars().next() {
         let rest = &text[at..];

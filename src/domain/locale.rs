@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use actiondex_snapshot::fold_letters;
+use actiondex_snapshot::{fold_letters, plain_digits};
 use serde::Deserialize;
 
 use super::money::Signs;
@@ -55,7 +55,7 @@ pub struct Locale {
 
 impl Locale {
     pub fn new(data: LocaleData, currency_words: &BTreeMap<String, Vec<String>>) -> Locale {
-        let plain = |name: &String| fold_letters(name).trim_end_matches('.').to_owned();
+        let plain = |name: &String| fold_letters(&plain_digits(name.clone())).trim_end_matches('.').to_owned();
         let named =
             data.months.iter().zip(1..).flat_map(|(names, month)| names.iter().map(move |name| (plain(name), month)));
         // A name that begins with its number, as in Chinese, is read as that number.

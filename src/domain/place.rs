@@ -68,6 +68,13 @@ impl Place {
         Place { asked: asked.to_owned(), airport, city, names }
     }
 
+    /// The same request, now known to mean that city.
+    pub fn as_city(&self, city: &'static City) -> Place {
+        let mut place = Place::new(&self.asked, None, Some(city));
+        place.names.push(fold(&self.asked));
+        place
+    }
+
     pub fn names(&self) -> &[String] {
         &self.names
     }
@@ -102,12 +109,29 @@ impl Place {
         let Some(city) = self.city else {
             return vec![self.airport.map_or(&*self.asked, |airport| airport.code).to_owned()];
         };
-        let local = city.han_name().filter(|_| language == "zh");
+        let in_script = |script: std::ops::RangeInclusive<char>| {
+            city.names().filter(|name| name.starts_with(|c| script.contains(&c))).min_by_key(|name| name.len())
+        };
+        let local = match language {
+            "zh" => city.han_name(),
+            "ja" => in_script('\u{30A0}'..='\u{30FF}').filter(|_| city.country != "JP").or(city.han_name()),
+            "ko" => in_script('\u{AC00}'..='\u{D7AF}'),
+            "ru" => in_script('\u{0400}'..='\u{04FF}'),
+            "ar" => in_script('\u{0600}'..='\u{06FF}'),
+            "th" => in_script('\u{0E00}'..='\u{0E7F}'),
+            _ => None,
+        };
+        // Names of one city in different languages mostly begin alike.
+        let stem = |name: &'static str| name.char_indices().nth(SHORTEST_NAME).map(|(end, _)| &name[..end]);
+        let stems = [local.and_then(stem), stem(city.name)].into_iter().flatten().filter(|_| language != "en");
         let as_asked = Some(&*self.asked).filter(|asked| language != "en" && city.names().any(|name| name == *asked));
         let first = self.airport.map(|airport| airport.code);
         let mut spellings: Vec<String> = Vec::new();
-        for spelling in
-            [first, local, as_asked, Some(city.name)].into_iter().flatten().chain(self.codes().into_iter().take(2))
+        for spelling in [first, as_asked.filter(|asked| !asked.is_ascii()), local, as_asked, Some(city.name)]
+            .into_iter()
+            .flatten()
+            .chain(self.codes().into_iter().take(2))
+            .chain(stems)
         {
             if !spellings.iter().any(|known| known == spelling) {
                 spellings.push(spelling.to_owned());

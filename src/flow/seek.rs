@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use actiondex_snapshot::{Control, Kind, NodeId, Reach, Term};
+use actiondex_snapshot::{Control, Kind, Node, NodeId, Reach, Term};
 
 use crate::act::Actor;
 use crate::domain::{Action, Reason, Stop};
 use crate::index::View;
 use crate::page::Aim;
 use crate::results::{block, site_error};
-use crate::widgets::{self, Halt, Scene, State, Task, click, is_on, overlay};
+use crate::widgets::{self, Halt, Scene, State, Task, click, is_on, overlay, popup};
 
 /// How long a page at rest may take to draw a form, through work that we cannot see.
 const PATIENCE_FOR_FORM: Duration = Duration::from_secs(3);
@@ -99,14 +99,15 @@ impl Seeker {
     fn opener(&self, view: &View, tasks: &[Task<'_>], at: usize) -> Option<Control> {
         let index = view.index();
         let panel = index.panel.and_then(|panel| view.page.get(panel));
-        let unfolds = |control: &&Control| {
-            view.page.get(control.node).is_some_and(|node| {
-                let is_near = panel.is_none_or(|panel| {
-                    panel.rect().distance(node.rect()) <= view.lexicon.weights.position.beside_pixels
-                });
-                is_near && view.lexicon.reads(Term::MoreOptions, node) && !node.affirms("aria-expanded")
-            })
+        let is_near = |node: &Node<'_>| {
+            panel.is_none_or(|panel| panel.rect().distance(node.rect()) <= view.lexicon.weights.position.beside_pixels)
         };
+        let worded = panel
+            .into_iter()
+            .flat_map(Node::lineage)
+            .take(3)
+            .find_map(|outer| popup::button(outer, Term::MoreOptions, &view.lexicon));
+        let unfolds = worded.filter(|node| is_near(node) && !node.affirms("aria-expanded")).map(Control::button);
         let is_setting =
             matches!(tasks[at].step.action, Action::Count | Action::Choose | Action::Tick | Action::Untick);
         let counts = tasks.iter().filter(|task| is_setting && task.step.action == Action::Count);
@@ -114,7 +115,7 @@ impl Seeker {
         let is_button = |control: &&Control| {
             control.kind == Kind::Button || control.kind == Kind::Text && !widgets::is_editable(view, control)
         };
-        let mut all = shows_count.filter(is_button).chain(index.controls.iter().filter(unfolds));
+        let mut all = shows_count.filter(is_button).chain(&unfolds);
         all.find(|control| control.reach == Reach::Usable && !self.tried.contains(&control.node)).cloned()
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use actiondex_snapshot::{Entry, Facts, Flags, Rect};
+use actiondex_snapshot::{Entry, Facts, Flags, Rect, plain_digits};
 
 use crate::page::Record;
 
@@ -29,6 +29,8 @@ pub fn apply(old: &[Entry], records: Vec<Record>, look: u32) -> Vec<Entry> {
 
 fn entry_of(record: Record, before: Option<&Entry>, look: u32) -> Entry {
     let Record { id, depth, flags, x, y, width, height, tag, text, attributes, options, labelled } = record;
+    let (text, options) = (plain_digits(text), options.into_iter().map(plain_digits).collect());
+    let attributes = attributes.into_iter().map(|(name, value)| (name, plain_digits(value))).collect();
     let since = match before {
         Some(old) if !old.facts.flags.intersects(Flags::GONE | Flags::VEILED) && old.facts.text == text => old.since,
         None if flags & Record::OLD != 0 => 0,

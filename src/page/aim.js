@@ -115,8 +115,8 @@ function throughFrame({ frame, points }) {
 function assign({ target, value }) {
   const element = elementOf(target);
   if (element instanceof HTMLSelectElement) {
-    const option = [...element.options].find((each) => each.label === value && !each.disabled);
-    if (!option) return { kind: 'changed' };
+    const option = element.options[Number(value)];
+    if (!option || option.disabled) return { kind: 'changed' };
     option.selected = true;
   } else if (element instanceof HTMLInputElement) element.value = value;
   else return { kind: 'gone' };

@@ -29,14 +29,14 @@ function describeLocale({ language, currencies }) {
 
   /** @param {string} tag @param {string} currency @param {'symbol' | 'narrowSymbol'} currencyDisplay */
   const sign = (tag, currency, currencyDisplay) =>
-    partsOf(new Intl.NumberFormat(tag, { style: 'currency', currency, currencyDisplay }).formatToParts(1), 'currency')[0];
+    partsOf(new Intl.NumberFormat(tag, { style: 'currency', currency, currencyDisplay }).formatToParts(1), 'currency')[0].replace(/[\u200e\u200f\u061c]/g, '');
   const signs = currencies.map((code) => ({
     code,
     own: sign(tags[0], code, 'symbol'),
     english: sign('en', code, 'symbol'),
     narrow: sign('en', code, 'narrowSymbol'),
   }));
-  const [decimal] = partsOf(new Intl.NumberFormat(tags[0]).formatToParts(0.5), 'decimal');
+  const [decimal] = partsOf(new Intl.NumberFormat(tags[0], { numberingSystem: 'latn' }).formatToParts(0.5), 'decimal');
   return { language: own.language, region: own.region, likelyRegion: own.maximize().region, months, weekdays, order, decimal, signs };
 }
 

@@ -59,7 +59,10 @@ fn runs<'p>(numbers: &[Day<'p>]) -> Vec<Vec<Day<'p>>> {
         let is_passed_over = last.is_some_and(|last| {
             number != last + 1 && numbers[at + 1..].iter().take(2).any(|&(next, _)| next == last + 1)
         });
+        // A count elsewhere on the page is no start of a month.
+        let is_first = number == 1 && numbers.get(at + 1).is_some_and(|&(next, _)| next == 2);
         match runs.last_mut() {
+            _ if is_first => runs.push(vec![(number, node)]),
             _ if is_passed_over => {}
             Some(run) if last.is_some_and(|last| (last + 1..=last + 1 + LONGEST_GAP).contains(&number)) => {
                 run.push((number, node))

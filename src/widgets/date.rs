@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use actiondex_snapshot::{Control, Kind, NodeId, Source, Term, fold, has_words};
+use actiondex_snapshot::{Candidate, Control, Kind, NodeId, Source, Term, fold, has_words};
 use jiff::civil::Date;
 
 use super::calendar::{Sheet, arrows, is_disabled, sheets};
@@ -56,8 +56,12 @@ pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>, date: Date) -> Result<Sta
 }
 
 pub fn inspect_empty(task: &mut Task<'_>, scene: &Scene<'_>) -> Result<State, State> {
-    let control = task.locate(scene)?;
-    if dates_shown(scene.view, &control).len() <= usize::from(is_shared(scene, &task.step.label, &control)) {
+    let label = &task.step.label;
+    let holds_date = |each: &Candidate| {
+        dates_shown(scene.view, &each.control).len() > usize::from(is_shared(scene, label, &each.control))
+    };
+    let control = task.accept(scene, scene.index.choose_among(label, holds_date))?;
+    if dates_shown(scene.view, &control).is_empty() {
         return Ok(State::Holds);
     } else if is_editable(scene.view, &control) && control.kind == Kind::Text {
         return Ok(super::text::type_into(&control, ""));

@@ -1,6 +1,6 @@
 //! How many: a stepper, a number field, a select, or a button that opens one of those.
 
-use actiondex_snapshot::{Choice, Control, Flags, Kind, Reach, fold};
+use actiondex_snapshot::{Choice, Control, Flags, Kind, Reach, Term, fold};
 
 use super::field::is_editable;
 use super::numbers::{counts_beside, numbers};
@@ -15,6 +15,12 @@ pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>, wanted: u32) -> Result<St
             .first()
             .copied()
             .or_else(|| numbers(&fold(text)).next().map(|(_, number)| number))
+            .or_else(|| {
+                [(Term::One, 1), (Term::Two, 2)]
+                    .into_iter()
+                    .find(|&(term, _)| lexicon.mentions(term, text))
+                    .map(|(_, number)| number)
+            })
     };
     let value = |control: &Control| number(&shown(scene.view, control));
     // Of several rows that should all be at zero (children, teenagers), any that is not comes next.

@@ -57,12 +57,7 @@ pub async fn drive(actor: &mut Actor<'_>, task: &mut Task<'_>, control: &Control
     click(actor, aim_at(control)).await?;
     let list = List { control, place, since: before.look };
     let input = actor.until(PATIENCE, |view| list.input(view)).await?;
-    let language = if control.texts.iter().any(|(_, text)| text.contains(|c| ('一'..='鿿').contains(&c))) {
-        "zh"
-    } else {
-        &before.locale.language
-    };
-    let spellings = place.spellings(language);
+    let spellings = place.spellings(&before.locale.language);
 
     let mut rows = Vec::new();
     let mut second_best = None;

@@ -31,7 +31,7 @@ const TALLEST_ROW: f32 = 100.0;
 impl Row<'_> {
     /// With a comma between its lines, since the first of them is the name.
     pub fn text(&self) -> String {
-        Line::join(self.texts.iter().copied()).into_iter().map(|line| line.text).collect::<Vec<_>>().join(", ")
+        Line::join(self.texts.iter().copied()).into_iter().map(|line| line.tabbed()).collect::<Vec<_>>().join(", ")
     }
 }
 
@@ -74,6 +74,14 @@ fn row_around(text: Node<'_>) -> Node<'_> {
 pub fn best(texts: &[String], place: &Place, lexicon: &Lexicon) -> Option<(usize, Fit)> {
     let fits: Vec<_> =
         texts.iter().enumerate().filter_map(|(at, text)| Some((at, fit(text, place, lexicon)?))).collect();
+    // The rows of a name that the table lacks may say by their codes which city it is.
+    let named = fits
+        .iter()
+        .flat_map(|&(at, _)| codes_in(&texts[at]))
+        .filter_map(|(_, code)| Airport::with_code(code)?.city().or(City::with_code(code)));
+    if let Some(city) = named.max_by_key(|city| city.population).filter(|_| place.codes().is_empty()) {
+        return best(texts, &place.as_city(city), lexicon);
+    }
     let top = fits.iter().map(|&(_, fit)| fit).max()?;
     let mut leaders = fits.into_iter().filter(|&(_, fit)| fit == top);
     let first = leaders.next()?;
@@ -162,7 +170,7 @@ fn names_airport(folded: &str, airport: &Airport, place: &Place, lexicon: &Lexic
 
 fn first_part(text: &str) -> String {
     fold(
-        text.split([',', '，', '(', '（', '·', '|', '–'])
+        text.split(['\t', ',', '，', '(', '（', '·', '|', '–'])
             .next()
             .unwrap_or_default()
             .split(" - ")

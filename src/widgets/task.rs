@@ -195,6 +195,9 @@ impl<'q> Task<'q> {
     pub fn report(&self) -> Option<StepReport> {
         let (_, report) = self.found.as_ref()?;
         let is_picked = matches!(self.value, Some(Value::Place(_))) && !self.memo.is_empty();
-        Some(StepReport { value: if is_picked { &self.memo } else { &report.value }.clone(), ..report.clone() })
+        Some(StepReport {
+            value: if is_picked { &self.memo } else { &report.value }.replace('\t', " "),
+            ..report.clone()
+        })
     }
 }

@@ -1,6 +1,6 @@
 //! Plain text fields, and native selects that are set by an option's text.
 
-use actiondex_snapshot::{Control, Kind, fold};
+use actiondex_snapshot::{Control, Kind, fold, plain_digits};
 
 use super::field::{aim_at, is_editable};
 use super::{Scene, State, Task};
@@ -18,7 +18,7 @@ pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>, wanted: &str) -> Result<S
     let is_masked = node.attribute("type") == Some("password");
     Ok(
         if is_masked && task.attempts > 0 && value.chars().count() == wanted.encode_utf16().count()
-            || !is_masked && value == wanted
+            || !is_masked && value == plain_digits(wanted.into())
         {
             State::Holds
         } else if is_editable(scene.view, &control) {
@@ -37,7 +37,10 @@ pub fn type_into(control: &Control, text: &str) -> State {
 pub fn select(scene: &Scene<'_>, control: &Control, option: Option<&String>, wanted: &str) -> State {
     match (option, scene.view.page.get(control.node)) {
         (Some(option), Some(node)) if *option == node.facts().text => State::Holds,
-        (Some(option), _) => State::direct([Act::Assign(control.node, option.clone())], false),
-        (None, _) => State::not_offered(format!("{} has no option for {wanted}", scene.view.describe(control.node))),
+        (Some(option), Some(node)) => {
+            let position = node.facts().options.iter().position(|each| each == option).unwrap_or_default();
+            State::direct([Act::Assign(control.node, position.to_string())], false)
+        }
+        _ => State::not_offered(format!("{} has no option for {wanted}", scene.view.describe(control.node))),
     }
 }
