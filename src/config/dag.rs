@@ -11,7 +11,10 @@ use super::ConfigError;
 use super::files::{parse_toml, read_text};
 use crate::domain::{Action, Flow, Param, ParamKind, Step, Value};
 
-pub const BUILT_IN_FLOWS: &[(&str, &str)] = &[("flight-search", include_str!("../../dags/flight-search.toml"))];
+pub const BUILT_IN_FLOWS: &[(&str, &str)] = &[
+    ("flight-search", include_str!("../../dags/flight-search.toml")),
+    ("hotel-search", include_str!("../../dags/hotel-search.toml")),
+];
 
 const MOST_STEPS: usize = 200;
 
@@ -63,6 +66,7 @@ fn check_param(name: &str, param: &Param, flow: &Flow) -> Result<(), String> {
         (&param.differs_from, ParamKind::Place),
         (&param.local_to, ParamKind::Place),
         (&param.not_before, ParamKind::Date),
+        (&param.later_than, ParamKind::Date),
     ];
     for (other, kind) in relations {
         let Some(other) = other else { continue };

@@ -34,6 +34,11 @@ pub struct Param {
     pub differs_from: Option<String>,
     /// A date that this one may not precede.
     pub not_before: Option<String>,
+    /// A date that this one must follow.
+    pub later_than: Option<String>,
+    /// For a place: any town, region or hotel by name, and not a stop on a route.
+    #[serde(default)]
+    pub free_text: bool,
     /// The place whose clock says whether this date is past.
     pub local_to: Option<String>,
 }

@@ -1,6 +1,6 @@
 //! The table of airports and cities in `data/`.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;
 
 use actiondex_snapshot::fold;
@@ -87,6 +87,17 @@ impl City {
         by_english
             .chain(as_written)
             .chain(CITIES.iter().filter(move |city| city.names().any(|each| fold(each) == any_case)))
+    }
+
+    /// The codes of the countries that have a city here.
+    pub fn countries() -> Vec<&'static str> {
+        CITIES
+            .iter()
+            .map(|city| city.country)
+            .filter(|code| code.len() == 2)
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect()
     }
 
     pub fn with_english_name(name: &str) -> impl Iterator<Item = &'static City> {

@@ -23,6 +23,8 @@ pub struct LocaleData {
     pub order: Vec<String>,
     pub decimal: String,
     pub signs: Vec<CurrencySigns>,
+    /// Names by code.
+    pub countries: BTreeMap<String, String>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -51,6 +53,8 @@ pub struct Locale {
     pub(super) months: Vec<(String, i8)>,
     weekdays: Vec<String>,
     pub signs: Signs,
+    /// Names by code.
+    pub countries: BTreeMap<String, String>,
 }
 
 impl Locale {
@@ -69,7 +73,7 @@ impl Locale {
             _ => Some(DateOrder::YearFirst),
         };
         let (signs, weekdays) = (Signs::new(&data, currency_words), data.weekdays.iter().map(plain).collect());
-        Locale { language: data.language, date_order, months, weekdays, signs }
+        Locale { language: data.language, date_order, months, weekdays, signs, countries: data.countries }
     }
 
     /// Whether a word is the name of a month or a weekday.
@@ -101,6 +105,7 @@ impl Locale {
             order: vec![first.into()],
             decimal: decimal.into(),
             signs: signs.map(sign).into(),
+            countries: [("GB".into(), "Royaume-Uni".into())].into(),
         };
         Locale::new(data, &BTreeMap::new())
     }

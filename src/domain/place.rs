@@ -12,6 +12,8 @@ pub struct Place {
     pub airport: Option<&'static Airport>,
     /// Unset for a name that the table lacks, which is left to the page.
     pub city: Option<&'static City>,
+    /// Whether it is somewhere to stay, for which an airport is only the last resort.
+    pub is_area: bool,
     /// Every name of it, folded.
     names: Vec<String>,
 }
@@ -60,12 +62,20 @@ impl Place {
         }
     }
 
+    /// From free text. Three capitals stand for the city of that code.
+    pub fn area(asked: &str) -> Place {
+        let by_code = || Airport::with_code(asked).and_then(Airport::city).or(City::with_code(asked));
+        Place { is_area: true, ..Place::new(asked, None, by_code().or_else(|| city_named(asked))) }
+    }
+
     fn new(asked: &str, airport: Option<&'static Airport>, city: Option<&'static City>) -> Place {
         let names = match city {
             Some(city) => city.names().map(fold).filter(|name| name.len() >= SHORTEST_NAME).collect(),
-            None => vec![fold(airport.map_or(asked, |airport| airport.name))],
+            None => {
+                vec![fold(airport.map_or(asked, |airport| airport.name).split([',', '，']).next().unwrap_or_default())]
+            }
         };
-        Place { asked: asked.to_owned(), airport, city, names }
+        Place { asked: asked.to_owned(), airport, city, is_area: false, names }
     }
 
     /// The same request, now known to mean that city.
@@ -107,7 +117,8 @@ impl Place {
     /// for all its airports.
     pub fn spellings(&self, language: &str) -> Vec<String> {
         let Some(city) = self.city else {
-            return vec![self.airport.map_or(&*self.asked, |airport| airport.code).to_owned()];
+            let name = self.airport.map_or(&*self.asked, |airport| airport.code);
+            return vec![name.split([',', '，']).next().unwrap_or_default().to_owned()];
         };
         let in_script = |script: std::ops::RangeInclusive<char>| {
             city.names().filter(|name| name.starts_with(|c| script.contains(&c))).min_by_key(|name| name.len())
@@ -130,7 +141,7 @@ impl Place {
         for spelling in [first, as_asked.filter(|asked| !asked.is_ascii()), local, as_asked, Some(city.name)]
             .into_iter()
             .flatten()
-            .chain(self.codes().into_iter().take(2))
+            .chain(self.codes().into_iter().take(if self.is_area { 0 } else { 2 }))
             .chain(stems)
         {
             if !spellings.iter().any(|known| known == spelling) {

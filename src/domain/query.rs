@@ -47,8 +47,8 @@ pub enum QueryError {
     Place { name: String, source: PlaceError },
     #[error("`{name}` is {date}, which is in the past; choose {today} or later")]
     Past { name: String, date: Date, today: Date },
-    #[error("`{name}` ({date}) is before `{other}` ({earliest}); choose {earliest} or later")]
-    TooEarly { name: String, date: Date, other: String, earliest: Date },
+    #[error("`{name}` ({date}) is too early for `{other}` ({bound}); choose {earliest} or later")]
+    TooEarly { name: String, date: Date, other: String, bound: Date, earliest: Date },
     #[error("`{name}` and `{other}` are the same place; change one of them")]
     SamePlace { name: String, other: String },
 }
@@ -110,12 +110,22 @@ impl Query {
     fn check_relations(&self, name: &str, param: &Param, now: Timestamp) -> Result<(), QueryError> {
         let other = |other: &Option<String>| other.as_ref().and_then(|other| self.values.get_key_value(other));
         let name = name.to_owned();
-        match (self.get(&name), other(&param.differs_from), other(&param.not_before), other(&param.local_to)) {
+        let days_after = jiff::Span::new().days(i64::from(param.later_than.is_some()));
+        let bound = other(&param.later_than).or(other(&param.not_before));
+        match (self.get(&name), other(&param.differs_from), bound, other(&param.local_to)) {
             (Some(Value::Place(place)), Some((other, Value::Place(twin))), ..) if place.is_same_as(twin) => {
                 Err(QueryError::SamePlace { name, other: other.clone() })
             }
-            (Some(&Value::Date(date)), _, Some((other, &Value::Date(earliest))), _) if date < earliest => {
-                Err(QueryError::TooEarly { name, date, other: other.clone(), earliest })
+            (Some(&Value::Date(date)), _, Some((other, &Value::Date(bound))), _)
+                if date < bound.saturating_add(days_after) =>
+            {
+                Err(QueryError::TooEarly {
+                    name,
+                    date,
+                    other: other.clone(),
+                    bound,
+                    earliest: bound.saturating_add(days_after),
+                })
             }
             (Some(&Value::Date(date)), _, _, Some((_, there))) => {
                 let zone = if let Value::Place(place) = there { place.time_zone() } else { None };
@@ -146,6 +156,7 @@ impl Param {
         match self.kind {
             ParamKind::Text => Some(Value::Text(raw)),
             ParamKind::Place if !text.contains(char::is_alphabetic) => None,
+            ParamKind::Place if self.free_text => Some(Value::Place(Place::area(&text))),
             ParamKind::Place => Some(Value::Place(
                 Place::resolve(&text).map_err(|source| QueryError::Place { name: name.into(), source })?,
             )),
@@ -164,6 +175,7 @@ impl Param {
     pub fn expectation(&self) -> String {
         match (self.kind, self.max) {
             (ParamKind::Text, _) => format!("text of at most {LONGEST_VALUE} characters"),
+            (ParamKind::Place, _) if self.free_text => "the name of a place".into(),
             (ParamKind::Place, _) => "an IATA code or a city's name".into(),
             (ParamKind::Date, _) => "a date as YYYY-MM-DD".into(),
             (ParamKind::Count, Some(max)) => format!("a whole number from {} to {max}", self.min.unwrap_or(0)),

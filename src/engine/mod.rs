@@ -128,12 +128,6 @@ impl Engine {
         };
         let mut actor = Actor { live, trace, hurry: !memory.needs_patience };
         let result = crate::flow::run(&mut actor, query, self.settings.currency).await;
-        if std::env::var_os("DUMP").is_some()
-            && (result.is_err() || std::env::var("DUMP").unwrap() == "2")
-            && !memory.needs_patience
-        {
-            std::fs::write("/tmp/dump.txt", format!("{:?}", actor.view().page)).ok();
-        } // DEBUG
         match &result {
             Ok(_) => {
                 if let Err(error) = self.sites.keep(site, &query.flow.name, &memory) {

@@ -11,7 +11,7 @@ use serde::de::IgnoredAny;
 use super::{Epoch, View, mirror};
 use crate::browser::{BrowserError, Tab, World};
 use crate::config::{Languages, Lexicons};
-use crate::domain::{Locale, LocaleData, money};
+use crate::domain::{City, Locale, LocaleData, money};
 use crate::page::{Call, Look};
 
 /// Locales by the language that pages declare. They take the browser a while to describe, and never change.
@@ -305,7 +305,17 @@ impl<'t> Live<'t> {
                 return Ok(locale.clone());
             }
             let top = self.tab.top().await?;
-            match self.tab.call(&top, &[Call::DescribeLocale { language, currencies: &money::currency_codes() }]).await
+            match self
+                .tab
+                .call(
+                    &top,
+                    &[Call::DescribeLocale {
+                        language,
+                        currencies: &money::currency_codes(),
+                        countries: &City::countries(),
+                    }],
+                )
+                .await
             {
                 Ok((data,)) => drop(known().insert(key.clone(), Arc::new(Locale::new(data, lexicon.currency_words())))),
                 Err(BrowserError::Navigated) => self.tab.left(&top).await?,

@@ -13,6 +13,9 @@
   /** Work that has come round this often with no input of ours is background. */
   const MOST_ROUNDS = 2;
   const INPUT = ['pointerdown', 'mousedown', 'pointerup', 'mouseup', 'click', 'keydown', 'keypress', 'keyup', 'input', 'change'];
+  /** What the browser fires for an input once that has been dispatched, and within how many milliseconds. */
+  const SEQUELS = ['submit', 'focus', 'focusin', 'blur', 'focusout'];
+  const LONGEST_SEQUEL = 100;
 
   const { setTimeout, setInterval, clearTimeout, requestAnimationFrame, cancelAnimationFrame, fetch, queueMicrotask, CustomEvent } = window;
   const channel = performance;
@@ -27,7 +30,7 @@
   /** @type {Work | null} */
   let running = null;
   let failure = 0;
-  /** Hurrying ends when the search leaves the page. @type {'filling' | 'sending' | 'sent'} */
+  /** No timer set after the search has left the page is hurried. @type {'filling' | 'sending' | 'sent'} */
   let stage = 'filling';
 
   /** @param {string} name @param {number} [detail] */
@@ -39,7 +42,14 @@
     input = event;
     inputTime = now();
   };
-  const listen = () => INPUT.forEach((type) => addEventListener(type, noteInput, true));
+  /** @param {Event} event */
+  const noteSequel = (event) => {
+    if (!input?.eventPhase && !running && input && now() - inputTime < LONGEST_SEQUEL) input = event;
+  };
+  const listen = () => {
+    for (const type of INPUT) addEventListener(type, noteInput, true);
+    for (const type of SEQUELS) addEventListener(type, noteSequel, true);
+  };
 
   /** @param {Work['kind']} kind @param {string | number} name @param {number} delay @param {Function} [callback] @returns {Work} */
   const begin = (kind, name, delay, callback) => {
@@ -74,7 +84,7 @@
     const fire = () => run(id, work, values);
     const id = setTimeout(fire, delay);
     // A timer that sets itself again is a poll, or a debounce that reads the clock.
-    if (work.depth && callback !== running?.callback) work.runNow = () => (clearTimeout(id), fire());
+    if (work.depth && stage !== 'sent' && callback !== running?.callback) work.runNow = () => (clearTimeout(id), fire());
     pending.set(id, work);
     return id;
   };
@@ -147,6 +157,30 @@
     send.call(this, body);
   };
 
+  // No observer reports a new shadow root.
+  const { attachShadow } = Element.prototype;
+  Element.prototype.attachShadow = function (options) {
+    const root = attachShadow.call(this, options);
+    if (this.isConnected) this.dispatchEvent(new CustomEvent('actiondex-shadow', { composed: true }));
+    return root;
+  };
+
+  // Results may come as a stream of events, which the page closes after the last.
+  window.EventSource = class extends EventSource {
+    #done;
+    /** @param {string | URL} url @param {EventSourceInit} [options] */
+    constructor(url, options) {
+      super(url, options);
+      this.#done = beginRequest(url);
+      this.addEventListener('error', () => this.#done(0));
+    }
+
+    close() {
+      this.#done(0);
+      super.close();
+    }
+  };
+
   const openDocument = Document.prototype.open;
   Document.prototype.open = function (/** @type {unknown[]} */ ...values) {
     const opened = Reflect.apply(openDocument, this, values);
@@ -166,13 +200,13 @@
   const nextToHurry = () => {
     const ours = count((work) => work.depth > 0 || isOurs(work));
     const [first] = ours.filter((work) => work.runNow).sort((a, b) => a.began + a.delay - (b.began + b.delay));
-    return stage === 'sent' || ours.some((work) => work.kind === 'request' || work.kind === 'frame') ? undefined : first;
+    return ours.some((work) => work.kind === 'request' || work.kind === 'frame') ? undefined : first;
   };
   turns.port1.onmessage = () => nextToHurry()?.runNow?.();
 
   /** @type {Record<string, () => number>} */
   const answers = {
-    input: () => count((work) => isOurs(work) || (work.depth > 0 && work.kind !== 'request')).length,
+    input: () => count((work) => work.kind !== 'interval' && (isOurs(work) || (work.depth > 0 && work.kind !== 'request'))).length,
     recent: () => count((work) => work.began >= inputTime || !input).length,
     hurry: () => (nextToHurry() ? (turns.port2.postMessage(null), 1) : 0),
     failure: () => failure,

@@ -57,11 +57,8 @@ function collectElement(element, outer, records) {
   const wanted = outer.wanted || fresh || element === region || Boolean(before?.wanted);
   const open = (wanted || onPath || Boolean(before?.open)) && hasContent(element, state, outer.state);
   reported.set(element, { state, width: box.width, height: box.height, open, wanted });
-  if (FIELDS.has(tag) || (tag.includes('-') && !element.shadowRoot)) polled.set(element, polledState(element));
-  else if (element.shadowRoot) {
-    polled.delete(element);
-    observeRoot(element.shadowRoot);
-  }
+  if (FIELDS.has(tag)) polled.set(element, polledState(element));
+  if (element.shadowRoot) observeRoot(element.shadowRoot);
 
   const record = recordOf(element, outer.depth, (state & FLAGS) | (before || fresh ? 0 : OLD), box);
   record.push(tag, shownValue(element).slice(0, LONGEST_TEXT).toWellFormed(), attributesOf(element));

@@ -1,7 +1,7 @@
 // Reads from the browser's CLDR data how a language writes dates and money.
 
-/** @param {{language: string, currencies: string[]}} request */
-function describeLocale({ language, currencies }) {
+/** @param {{language: string, currencies: string[], countries: string[]}} request */
+function describeLocale({ language, currencies, countries }) {
   let own = new Intl.Locale('en');
   try {
     own = new Intl.Locale(language.replaceAll('_', '-'));
@@ -37,7 +37,9 @@ function describeLocale({ language, currencies }) {
     narrow: sign('en', code, 'narrowSymbol'),
   }));
   const [decimal] = partsOf(new Intl.NumberFormat(tags[0], { numberingSystem: 'latn' }).formatToParts(0.5), 'decimal');
-  return { language: own.language, region: own.region, likelyRegion: own.maximize().region, months, weekdays, order, decimal, signs };
+  const regions = new Intl.DisplayNames(tags, { type: 'region' });
+  const countryNames = Object.fromEntries(countries.map((code) => [code, regions.of(code)]));
+  return { countries: countryNames, language: own.language, region: own.region, likelyRegion: own.maximize().region, months, weekdays, order, decimal, signs };
 }
 
 /** @param {{type: string, value: string}[]} parts @param {string} wanted */

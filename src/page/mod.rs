@@ -65,6 +65,7 @@ pub enum Call<'a> {
     DescribeLocale {
         language: &'a str,
         currencies: &'a [&'a str],
+        countries: &'a [&'a str],
     },
     Forget,
     AskClock(Notice),

@@ -6,7 +6,7 @@ const changed = new Set();
 const paths = new Set();
 /** Nodes whose text is no longer what the last look reported. @type {Set<Node>} */
 const rewritten = new Set();
-/** What no observer reports, as last seen: fields' values, and whether a custom element has its root. @type {Map<Element, string>} */
+/** What no observer reports, as last seen: fields' values. @type {Map<Element, string>} */
 const polled = new Map();
 /** @type {Set<Document | ShadowRoot>} */
 const roots = new Set();
@@ -27,6 +27,8 @@ function wakeSleepers() {
 function observeRoot(root) {
   if (roots.has(root)) return;
   roots.add(root);
+  // A style sheet's `load` does not leave its root.
+  if (root !== document) root.addEventListener('load', noteEvent, true);
   observer.observe(root, { subtree: true, childList: true, attributes: true, characterData: true });
 }
 
@@ -56,18 +58,19 @@ function noteMutations(records) {
 function noteEvent(event) {
   const [target] = event.composedPath();
   if (event.type === 'load' && target instanceof HTMLLinkElement) restyledAll = true;
+  if (event.type === 'actiondex-shadow' && target instanceof Node) changed.add(target);
   if (target instanceof Node) touch(target);
   wakeSleepers();
 }
 
-/** Focus, style sheets and frames change what is drawn without a mutation. */
+/** Focus, style sheets, frames and new shadow roots change what is drawn without a mutation. */
 function listenForRestyling() {
-  for (const type of ['focusin', 'focusout', 'load']) document.addEventListener(type, noteEvent, true);
+  for (const type of ['focusin', 'focusout', 'load', 'actiondex-shadow']) document.addEventListener(type, noteEvent, true);
 }
 
 /** @param {Element} element */
 function polledState(element) {
-  return `${Boolean(element.shadowRoot)} ${/** @type {HTMLInputElement} */ (element).checked} ${shownValue(element)}`;
+  return `${/** @type {HTMLInputElement} */ (element).checked} ${shownValue(element)}`;
 }
 
 /** Animations that will end by themselves. */

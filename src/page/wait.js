@@ -2,7 +2,7 @@
 
 /** @typedef {'input' | 'recent'} Whose Whose work counts; see `clock.js`. */
 
-/** Animations and custom elements report nothing, so a sleeper looks up this often, in milliseconds. */
+/** Animations and fields' values report nothing, so a sleeper looks up this often, in milliseconds. */
 const GLANCE = 50;
 /** How many turns of the task queue in a row must change nothing. */
 const QUIET_TURNS = 2;

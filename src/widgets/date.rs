@@ -82,8 +82,9 @@ pub async fn drive(
 ) -> Result<(), Halt> {
     let before = actor.view();
     let is_retry = tasks[at].attempts.is_multiple_of(2);
-    let stated = Pattern::stated(&before, control);
     click(actor, aim_at(control)).await?;
+    // A field in parts shows its pattern only while it has the focus.
+    let stated = Pattern::stated(&before, control).or_else(|| Pattern::stated(&actor.view(), control));
     let takes_keys = |view: &View| {
         view.focused_field().is_some_and(|field| view.page.get(control.node).is_some_and(|own| own.contains(field)))
     };
@@ -143,7 +144,9 @@ async fn open_calendar(actor: &mut Actor<'_>, control: &Control, date: Date, sin
         .page
         .get(control.cell)
         .and_then(|cell| cell.subtree().filter(is_icon).find(|&icon| !view.lexicon.reads(Term::Close, icon)));
-    if actor.until(PATIENCE, is_open).await?.is_some() {
+    // A field that can be typed in, with a button beside it, leaves the calendar to that button.
+    let is_typed = view.focused_field().is_some() && icon.is_some_and(|icon| icon.tag() == "button");
+    if actor.until(if is_typed { Actor::GLANCE } else { PATIENCE }, is_open).await?.is_some() {
         return Ok(true);
     }
     let Some(icon) = icon else { return Ok(false) };

@@ -5,6 +5,7 @@ mod calendar;
 mod choice;
 mod date;
 mod field;
+mod fit;
 mod numbers;
 pub mod overlay;
 mod party;

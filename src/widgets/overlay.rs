@@ -23,12 +23,13 @@ enum Remedy {
 }
 
 /// The least committing first. Consent is given only where it cannot be declined.
-const REMEDIES: [Remedy; 5] = [
+const REMEDIES: [Remedy; 6] = [
     Remedy::Press(Term::Decline),
+    Remedy::Press(Term::Settings),
     Remedy::Press(Term::Close),
     Remedy::Escape,
-    Remedy::Press(Term::Accept),
     Remedy::Press(Term::Confirm),
+    Remedy::Press(Term::Accept),
 ];
 
 /// Returns once nothing lies over the target, or the target is gone.
@@ -36,7 +37,7 @@ pub async fn clear(actor: &mut Actor<'_>, aim: Aim) -> Result<(), Stop> {
     actor.live.widen().await?;
     let started = Instant::now();
     let mut untried = REMEDIES.to_vec();
-    let mut last_cover = None;
+    let (mut last_cover, mut has_seen_settings) = (None, false);
     while let Some(cover) = actor.obstacle(aim).await? {
         let view = actor.view();
         let layers = layers(&view, cover, aim.target);
@@ -48,7 +49,9 @@ pub async fn clear(actor: &mut Actor<'_>, aim: Aim) -> Result<(), Stop> {
             layers.first().is_some_and(|layer| layer.has(Flags::TRANSLUCENT) && layer.texts().next().is_some());
         let act_for = |remedy: Remedy| match remedy {
             Remedy::Escape => view.focus.map(|focus| Act::Key(focus, Key::Escape)),
-            Remedy::Press(Term::Accept) if !is_consent => None,
+            Remedy::Press(Term::Accept | Term::Settings) if !is_consent => None,
+            Remedy::Press(Term::Settings) if has_seen_settings => None,
+            Remedy::Press(Term::Settings) => layers.iter().find_map(|&layer| settings(layer, &view)).map(Act::click),
             Remedy::Press(term) => layers
                 .iter()
                 .find_map(|&layer| button(layer, term, &view.lexicon).or_else(|| icon(layer, term, &view)))
@@ -57,8 +60,14 @@ pub async fn clear(actor: &mut Actor<'_>, aim: Aim) -> Result<(), Stop> {
         let next = untried.iter().enumerate().find_map(|(at, &remedy)| Some((at, act_for(remedy)?)));
         match next.filter(|_| !is_fading || started.elapsed() > LONGEST_FADE) {
             Some((at, act)) => {
-                untried.remove(at);
+                let opens_settings = matches!(untried.remove(at), Remedy::Press(Term::Settings));
                 actor.fire(&[act]).await?;
+                if opens_settings {
+                    (untried, has_seen_settings) = (REMEDIES.to_vec(), true);
+                    actor
+                        .until(LONGEST_FADE, |now| now.texts().find(|text| text.is_newer_than(view.look)).map(drop))
+                        .await?;
+                }
             }
             None if started.elapsed() > LONGEST_STAY => {
                 let name = layers
@@ -93,6 +102,13 @@ fn layers(view: &View, cover: NodeId, target: NodeId) -> Vec<Node<'_>> {
     own.into_iter().chain(others.filter(|node| !node.lineage().skip(1).any(|outer| is_layer(&outer)))).collect()
 }
 
+/// The button behind which a consent layer may keep its "reject". A link would lead away from the form.
+fn settings(layer: Node<'_>, view: &View) -> Option<NodeId> {
+    button(layer, Term::Settings, &view.lexicon)
+        .filter(|node| node.attribute("href").is_none_or(|href| href.starts_with('#')))
+        .map(Node::id)
+}
+
 /// A close button with no words, known only by its name in the source.
 fn icon<'p>(layer: Node<'p>, term: Term, view: &View) -> Option<Node<'p>> {
     let is_it = |node: &Node<'_>| {
@@ -110,14 +126,21 @@ pub fn is_consent_page(view: &View) -> bool {
 
 /// On a page that is nothing but a request for consent, declines it. Returns whether there was a button for that.
 pub async fn decline_page(actor: &mut Actor<'_>) -> Result<bool, Stop> {
+    let answer = |view: &View, term| Some(button(view.page.root()?, term, &view.lexicon)?.id());
     let view = actor.view();
-    let Some(root) = view.page.root().filter(|_| is_consent_page(&view)) else {
+    if !is_consent_page(&view) || answer(&view, Term::Accept).or(answer(&view, Term::Decline)).is_none() {
         return Ok(false);
-    };
-    let Some(answer) = [Term::Decline, Term::Accept].into_iter().find_map(|term| button(root, term, &view.lexicon))
+    } else if let Some(settings) =
+        view.page.root().and_then(|root| settings(root, &view)).filter(|_| answer(&view, Term::Decline).is_none())
+    {
+        actor.fire(&[Act::click(settings)]).await?;
+        actor.until(LONGEST_FADE, |view| answer(view, Term::Decline)).await?;
+    }
+    let view = actor.view();
+    let Some(answer) = [Term::Decline, Term::Confirm, Term::Accept].into_iter().find_map(|term| answer(&view, term))
     else {
         return Ok(false);
     };
-    actor.fire(&[Act::click(answer.id())]).await?;
+    actor.fire(&[Act::click(answer)]).await?;
     Ok(true)
 }

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use actiondex_snapshot::{Control, Flags, Kind, Node, NodeId, fold};
+use actiondex_snapshot::{Control, Flags, Kind, Node, NodeId, Term, fold, has_words};
 
 use super::field::{aim_at, click, enter};
-use super::suggestion::{self, Fit};
+use super::fit::{Fit, Judge};
+use super::suggestion;
 use super::text::select;
 use super::{Halt, Scene, State, Task, shown};
 use crate::act::{Act, Actor};
@@ -22,12 +23,16 @@ pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>, place: &Place) -> Result<
     let control = task.locate(scene)?;
     if control.kind == Kind::Select {
         let options = &scene.node(&control)?.facts().options;
-        let best = suggestion::best(options, place, &scene.view.lexicon);
+        let best = judge(scene.view, place).best(options);
         return Ok(select(scene, &control, best.map(|(at, _)| &options[at]), &place.asked));
     }
     // Text that only looks right is not enough: many sites send the code of the last suggestion that was picked.
     let holds = task.is_set && shows(&shown(scene.view, &control), place, &task.memo);
     Ok(if holds { State::Holds } else { State::Dialogue(control) })
+}
+
+fn judge<'a>(view: &'a View, place: &'a Place) -> Judge<'a> {
+    Judge { place, lexicon: &view.lexicon, locale: &view.locale }
 }
 
 /// Whether a field shows the place, given the suggestion that was picked for it.
@@ -53,6 +58,9 @@ struct Pick {
 }
 
 pub async fn drive(actor: &mut Actor<'_>, task: &mut Task<'_>, control: &Control, place: &Place) -> Result<(), Halt> {
+    if let Some(cross) = chip_cross(&actor.view(), control) {
+        click(actor, Aim::at(cross)).await?;
+    }
     let before = actor.view();
     click(actor, aim_at(control)).await?;
     let list = List { control, place, since: before.look };
@@ -70,7 +78,9 @@ pub async fn drive(actor: &mut Actor<'_>, task: &mut Task<'_>, control: &Control
             type_in(actor, input, spelling).await?;
             pick = actor
                 .until(PATIENCE, |view| {
-                    list.pick(view).filter(|pick| pick.fit >= Fit::MainAirport || place.city.is_none())
+                    list.pick(view).filter(|pick| {
+                        pick.fit >= if place.is_area { Fit::Named } else { Fit::MainAirport } || place.city.is_none()
+                    })
                 })
                 .await?;
             let view = actor.view();
@@ -117,6 +127,24 @@ pub async fn drive(actor: &mut Actor<'_>, task: &mut Task<'_>, control: &Control
     Ok(())
 }
 
+/// The button that removes a place which the field holds as a chip, beside an input with no text.
+fn chip_cross(view: &View, control: &Control) -> Option<NodeId> {
+    let node = view.page.get(control.node).filter(|node| node.tag() == "input" && node.facts().text.is_empty())?;
+    let removes = |each: &Node<'_>| {
+        let is_named = |term| {
+            view.lexicon.reads(term, *each)
+                || each.attribute("aria-label").is_some_and(|name| view.lexicon.mentions(term, name))
+        };
+        each.is_seen()
+            && each.is_clickable()
+            && !each.contains(node)
+            && !has_words(*each)
+            && [Term::Close, Term::Decrease].into_iter().any(is_named)
+    };
+    let is_in_chip = |cross: &Node<'_>| cross.parent().is_some_and(|chip| !chip.contains(node) && has_words(chip));
+    view.page.get(control.cell)?.subtree().filter(removes).find(is_in_chip).map(Node::id)
+}
+
 /// The whole text goes in at once, so that no list for a part of it can linger.
 async fn type_in(actor: &mut Actor<'_>, input: NodeId, text: &str) -> Result<(), Halt> {
     enter(actor, Act::overwrite(input, text).into_iter().chain([Act::Key(input, Key::Process)])).await
@@ -154,7 +182,7 @@ impl List<'_> {
         let mut rows = self.rows(view);
         rows.retain(|row| !row.texts.is_empty() && !row.node.has(Flags::DISABLED));
         let mut texts: Vec<_> = rows.iter().map(suggestion::Row::text).collect();
-        let (at, fit) = suggestion::best(&texts, self.place, &view.lexicon)?;
+        let (at, fit) = judge(view, self.place).best(&texts)?;
         let row = Some(rows[at].node.id());
         Some(Pick {
             aim: Aim { around: row, witness: row, ..Aim::at(rows[at].texts[0].element().id()) },

@@ -1,0 +1,133 @@
+//! A server for a test's pages, and the binaries as a user runs them.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use axum::Router;
+use axum::extract::{Query, Request};
+use axum::http::StatusCode;
+use axum::middleware::{Next, from_fn};
+use axum::response::Html;
+use axum::routing::{any, get};
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub const LOOPBACK_ONLY: &str = "--host-resolver-rules='MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost'";
+
+pub fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+pub struct Site {
+    pub url: String,
+    requests: Arc<Mutex<Vec<String>>>,
+    _runtime: tokio::runtime::Runtime,
+}
+
+impl Site {
+    /// Besides the routes given, `/delay?ms=N&status=S` answers late, and `/log?...` only records its address.
+    pub fn serve(routes: Router) -> Site {
+        let delay = async |Query(query): Query<HashMap<String, u16>>| {
+            tokio::time::sleep(Duration::from_millis(query.get("ms").copied().unwrap_or(0).into())).await;
+            (StatusCode::from_u16(query.get("status").copied().unwrap_or(200)).unwrap(), "{}")
+        };
+        let requests = Arc::<Mutex<Vec<String>>>::default();
+        let seen = requests.clone();
+        let record = move |request: Request, next: Next| {
+            seen.lock().unwrap().push(request.uri().to_string());
+            next.run(request)
+        };
+        let routes = routes.route("/delay", get(delay)).route("/log", any(async || "")).layer(from_fn(record));
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+        let url = format!("http://{}/", listener.local_addr().unwrap());
+        runtime.spawn(axum::serve(listener, routes).into_future());
+        Site { url, requests, _runtime: runtime }
+    }
+
+    /// The requests so far whose address starts like this, without that start.
+    pub fn requests(&self, start: &str) -> Vec<String> {
+        self.requests.lock().unwrap().iter().filter_map(|each| each.strip_prefix(start).map(String::from)).collect()
+    }
+}
+
+pub fn page(html: impl Into<String>) -> axum::routing::MethodRouter {
+    let html = html.into();
+    any(async move || Html(html))
+}
+
+/// A state folder, and the binaries set up to use it.
+pub struct User {
+    pub home: TempDir,
+}
+
+impl User {
+    pub fn new() -> User {
+        User { home: TempDir::new().unwrap() }
+    }
+
+    pub fn command(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.env("ACTIONDEX_HOME", self.home.path()).env("ACTIONDEX_BROWSER_ARGS", LOOPBACK_ONLY);
+        command
+    }
+
+    pub fn actiondex(&self, arguments: &[&str]) -> Output {
+        self.command(env!("CARGO_BIN_EXE_actiondex")).args(arguments).output().unwrap()
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> String {
+        let path: PathBuf = self.home.path().join(name);
+        std::fs::write(&path, content).unwrap();
+        path.display().to_string()
+    }
+
+    /// Runs a batch, and returns its results.
+    pub fn batch(&self, flow: &str, url: &str, lines: &[Value], flags: &[&str]) -> Vec<Value> {
+        let file = self.write("batch.jsonl", lines.iter().map(|line| format!("{line}\n")).collect::<String>());
+        let output =
+            self.actiondex(&[&["run", flow, "--url", url, "--batch", &file, "--json", "--trace"], flags].concat());
+        let results = json_lines(&output);
+        assert_eq!(results.len(), lines.len(), "{}", text(&output.stderr));
+        results
+    }
+}
+
+pub fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}
+
+pub fn json_lines(output: &Output) -> Vec<Value> {
+    text(&output.stdout).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+/// A list of strings, or one.
+pub fn strings(value: &Value) -> Vec<&str> {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter().filter_map(Value::as_str).collect()
+}
+
+/// One field of every offer, sorted.
+pub fn offered<'r>(result: &'r Value, field: &str) -> Vec<&'r str> {
+    let mut values: Vec<_> =
+        result["offers"].as_array().unwrap().iter().map(|offer| offer[field].as_str().unwrap()).collect();
+    values.sort_unstable();
+    values
+}
+
+/// The smallest form that takes any flight search, and sends it to `/results`.
+pub const FLIGHT_FORM: &str = r#"<!doctype html><html lang="en"><form action="/results">
+<p><label>From <select name="a"><option><option>Boston (BOS)<option>San Francisco (SFO)</select></label>
+<label>To <select name="b"><option><option>Denver (DEN)<option>New York (JFK)</select></label>
+<p><label>Depart <input type="date" name="c"></label> <label>Return <input type="date" name="d"></label>
+<p><label>Adults <select name="e"><option>1<option>2<option>3</select></label>
+<label>Cabin <select name="f"><option>Economy<option>Premium economy<option>Business<option>First</select></label>
+<p><button>Search</button></form>"#;
+
+pub const HOTEL_FORM: &str = r#"<!doctype html><html lang="en"><form action="/results">
+<p><label>Destination <select name="a"><option><option>Lisbon<option>Porto</select></label>
+<p><label>Check-in <input type="date" name="c"></label> <label>Check-out <input type="date" name="d"></label>
+<p><label>Adults <select name="e"><option>1<option>2<option>3</select></label>
+<p><button>Search</button></form>"#;
