@@ -166,7 +166,16 @@ impl<'l> Reading<'l> {
 
     /// Whether its words speak for no label more than for this one, or it has no words but the right shape.
     fn could_be(&self, label: LabelId, lexicon: &Lexicon) -> bool {
-        let worded = || self.hits.iter().filter(|hit| !matches!(hit.source, Source::Structure | Source::Token));
+        // "Date" is said of both fields of a pair.
+        let is_generic = |hit: &Hit<'_>| {
+            hit.label != label
+                && lexicon.label(hit.label).shape == Some(Term::Date)
+                && lexicon.says(Term::Date, hit.phrase)
+                && !lexicon.is_distinct(&lexicon.labels[hit.label].0, hit.phrase)
+        };
+        let worded = || {
+            self.hits.iter().filter(|hit| !matches!(hit.source, Source::Structure | Source::Token) && !is_generic(hit))
+        };
         let best =
             |hits: &mut dyn Iterator<Item = &Hit<'_>>| hits.map(|hit| self.worth(hit, lexicon)).fold(0.0, f32::max);
         let (own, any) = (best(&mut worded().filter(|hit| hit.label == label)), best(&mut worded()));

@@ -32,6 +32,8 @@ bitflags::bitflags! {
         const SCROLLS = 1 << 9;
         /// Partly transparent, as a popup is while it fades.
         const TRANSLUCENT = 1 << 10;
+        /// Has a long or endless animation, as a spinner does.
+        const ANIMATED = 1 << 11;
     }
 }
 

@@ -58,6 +58,10 @@ pub enum Term {
     Advert,
     /// Marks an amount as something other than a fare: a saving, a fee, an instalment.
     NotFare,
+    /// Makes a fee that is named beside an amount a part of that amount.
+    Including,
+    /// Names the tab that lists the lowest fares.
+    Cheapest,
     /// Marks a number as loyalty points.
     Points,
     Total,

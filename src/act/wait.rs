@@ -29,6 +29,11 @@ impl Actor<'_> {
         Ok(is_idle && !self.live.tab.is_navigating())
     }
 
+    /// Looks again without waiting, and says whether any timer, request or poll could still change the page.
+    pub async fn may_change(&mut self) -> Result<bool, BrowserError> {
+        Ok(!self.live.refresh(Some(Call::Settle { whose: Whose::All, hurry: false, limit: 0 })).await?)
+    }
+
     /// Waits until the view yields something. It gives up once the page has been at rest for `patience`.
     pub async fn until<T>(
         &mut self,

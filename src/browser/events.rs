@@ -48,10 +48,18 @@ pub struct Window {
     /// Also the id of its top frame.
     pub target: String,
     pub origin: String,
-    /// Its origin when the form was sent.
-    pub home: String,
     pub is_navigating: bool,
     pub response: Response,
+}
+
+/// Which of the windows that a page opens take its place.
+#[derive(Debug, Default)]
+pub enum Following {
+    #[default]
+    None,
+    /// Those on the sites of these origins.
+    Sites(Vec<String>),
+    Any,
 }
 
 #[derive(Debug, Default)]
@@ -61,6 +69,9 @@ pub struct State {
     /// By frame.
     pub worlds: HashMap<String, World>,
     pub origins: HashSet<String>,
+    /// By frame.
+    pub frame_origins: HashMap<String, String>,
+    pub following: Following,
     pub dialogs: Vec<String>,
     pub may_have_cached_data: bool,
     pub has_crashed: bool,
@@ -116,6 +127,7 @@ impl Follower {
                 state.worlds.insert(frame.into(), World { session: session.into(), context: context.unique_id });
             } else if context.origin.starts_with("http") {
                 state.origins.insert(context.origin.clone());
+                state.frame_origins.insert(frame.into(), context.origin.clone());
                 state.window(frame).into_iter().for_each(|window| window.origin.clone_from(&context.origin));
             }
         } else if let Some(gone) = event.of::<EventExecutionContextDestroyed>() {

@@ -1,7 +1,5 @@
 //! One tab in a browser context of its own, with the windows that it opens.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-
 use actiondex_snapshot::NodeId;
 use chromiumoxide_cdp::cdp::browser_protocol::browser::{
     BrowserContextId, SetDownloadBehaviorBehavior, SetDownloadBehaviorParams,
@@ -20,7 +18,7 @@ use tokio::sync::watch;
 use url::Url;
 
 use super::connection::{Connection, ROOT};
-use super::events::{Follower, State, Window};
+use super::events::{Follower, Following, State, Window};
 use super::requests::Policy;
 use super::{BrowserError, Input, Response, World};
 use crate::page::{Call, ELEMENT_OF, ENTRY};
@@ -38,7 +36,6 @@ pub struct Tab {
     context: BrowserContextId,
     writer: watch::Sender<State>,
     state: watch::Receiver<State>,
-    follows_new_windows: AtomicBool,
 }
 
 const STORAGE: &str = "local_storage,indexeddb,service_workers,cache_storage";
@@ -61,7 +58,7 @@ impl Tab {
         Follower { connection: connection.clone(), context: context.inner().clone(), policy, state: writer.clone() }
             .start();
         let browser_context_id = Some(context.clone());
-        let tab = Tab { network, connection, context, writer, state, follows_new_windows: false.into() };
+        let tab = Tab { network, connection, context, writer, state };
         let deny = SetDownloadBehaviorParams::new(SetDownloadBehaviorBehavior::Deny);
         tab.connection.post(ROOT, SetDownloadBehaviorParams { browser_context_id: browser_context_id.clone(), ..deny });
         tab.connection
@@ -91,17 +88,30 @@ impl Tab {
                 host.split_once('.').filter(|(_, rest)| rest.contains('.')).map_or(&*host, |(_, rest)| rest).to_owned(),
             )
         };
-        let is_followed = |window: &&Window| {
-            self.follows_new_windows.load(Ordering::Relaxed) && site(&window.origin) == site(&own.home)
+        let is_followed = |window: &&Window| match &state.following {
+            Following::None => false,
+            Following::Sites(homes) => homes.iter().any(|home| site(home) == site(&window.origin)),
+            Following::Any => !window.origin.is_empty(),
         };
         state.windows[1..].iter().rfind(is_followed).or(Some(own))
     }
 
-    /// From now on, a window that the page opens on its own site takes the tab's place.
-    pub fn follow_new_windows(&self) {
-        self.writer
-            .send_modify(|state| state.windows.iter_mut().for_each(|window| window.home.clone_from(&window.origin)));
-        self.follows_new_windows.store(true, Ordering::Relaxed);
+    /// From now on, a window that is opened on the site of the page, or of one of its documents, takes the tab's place.
+    pub fn follow_windows_of(&self, document: Option<&World>) {
+        self.writer.send_modify(|state| {
+            let frames = state.worlds.iter().filter(|&(_, world)| Some(world) == document).map(|(frame, _)| frame);
+            let frames = frames.chain(state.windows.first().map(|own| &own.target));
+            state.following =
+                Following::Sites(frames.filter_map(|frame| state.frame_origins.get(frame).cloned()).collect());
+        });
+    }
+
+    /// Turns to a window on another site, such as a booking engine's. Returns whether there is one.
+    pub fn follow_any_window(&self) -> bool {
+        let shown = |state: &State| self.window(state).map(|window| window.target.clone());
+        let before = shown(&self.state.borrow());
+        self.writer.send_modify(|state| state.following = Following::Any);
+        shown(&self.state.borrow()) != before
     }
 
     /// The top document, as soon as there is one.
@@ -143,7 +153,7 @@ impl Tab {
 
     /// Loads an address as a first visit would: no cookies, no storage, no other windows.
     pub async fn open(&self, url: &Url) -> Result<(), BrowserError> {
-        self.follows_new_windows.store(false, Ordering::Relaxed);
+        self.writer.send_modify(|state| state.following = Following::None);
         let before = self.top().await?;
         self.clear(&before).await?;
         // To an address that differs only after the `#`, a browser goes without loading anything.
@@ -158,6 +168,7 @@ impl Tab {
         self.writer.send_modify(|state| {
             (origins, has_data) = (std::mem::take(&mut state.origins), std::mem::take(&mut state.may_have_cached_data));
             state.dialogs.clear();
+            state.frame_origins.clear();
             state.windows.iter_mut().for_each(|window| window.response = Response::default());
             for opened in state.windows.drain(1..) {
                 self.connection.post(ROOT, CloseTargetParams::new(opened.target));

@@ -76,17 +76,26 @@ impl City {
         CITIES.iter().find(|city| city.code == code)
     }
 
-    /// The cities of that name in any language: first those that have it as their English name, then by population.
-    pub fn named(name: &str) -> impl Iterator<Item = &'static City> {
+    /// The cities of that name in any language, the most populous first.
+    pub fn named(name: &str) -> impl Iterator<Item = &'static City> + use<> {
+        /// Names in other languages include old ones, so such a namesake must be this many times as large to win.
+        const FAR_LARGER: u32 = 20;
+        const MOST_ACCENTS: usize = 6;
         let folded = fold(name);
-        let (english, any_case) = (folded.clone(), folded);
-        // Folding every name in every language takes a while, so that comes last, and only if it comes to it.
-        let by_english = CITIES.iter().filter(move |city| fold(city.name) == english);
-        let as_written =
-            CITIES.iter().filter(move |city| city.other_names.contains(name) && city.names().any(|each| each == name));
-        by_english
-            .chain(as_written)
-            .chain(CITIES.iter().filter(move |city| city.names().any(|each| fold(each) == any_case)))
+        // Folding every name in every language takes a while, and most begin with another letter.
+        let may_be = |own: &str| {
+            own.starts_with(|first: char| {
+                if first.is_ascii() {
+                    folded.starts_with(first.to_ascii_lowercase())
+                } else {
+                    own.len().abs_diff(name.len()) <= MOST_ACCENTS && (first < '\u{0250}') == folded.is_ascii()
+                }
+            })
+        };
+        let is_it = |own: &str| own == name || may_be(own) && fold(own) == folded;
+        let mut found: Vec<_> = CITIES.iter().filter(|city| city.names().any(is_it)).collect();
+        found.sort_by_key(|city| std::cmp::Reverse(city.population / if is_it(city.name) { 1 } else { FAR_LARGER }));
+        found.into_iter()
     }
 
     /// The codes of the countries that have a city here.

@@ -174,7 +174,8 @@ fn number_after(text: &str) -> Option<Range<usize>> {
     while let Some(c) = text[end..].chars().next().filter(|_| end > start) {
         let more = digits(end + c.len_utf8());
         let groups = c == ' ' && more == 3 && !text[start..end].contains(is_separator);
-        if more == 0 || !(is_separator(c) || groups) {
+        // One raised digit is a footnote's mark.
+        if more == 0 || !(is_separator(c) || groups) || c == RAISED_DIGITS && more != 2 {
             break;
         }
         end += c.len_utf8() + more;

@@ -147,7 +147,7 @@ async fn send(actor: &mut Actor<'_>, tasks: &mut [Task<'_>], scene: &Scene<'_>) 
     };
     task.note(scene, button);
     let (epoch, acts) = (actor.live.epoch(), [Act::click(button.control.handle)]);
-    actor.live.tab.follow_new_windows();
+    actor.live.tab.follow_windows_of(actor.live.home_of(button.control.handle).map(|(world, _)| world));
     actor.notify(Notice::Submit);
     let missed = actor.fire(&acts).await?;
     if missed.is_some_and(|missed| missed.begun == 0 || matches!(missed.miss, Miss::Covered { .. }))

@@ -8,6 +8,8 @@
 
   /** A timer longer than this, in milliseconds, is a time-out or a schedule, not part of a reaction. */
   const LONGEST_DELAY = 1000;
+  /** A timer longer than this brings no more results. */
+  const LONGEST_SCHEDULE = 15000;
   /** A longer chain of timers is an animation or a poll. */
   const MOST_DEPTH = 4;
   /** Work that has come round this often with no input of ours is background. */
@@ -24,13 +26,15 @@
   const pending = new Map();
   /** @type {Map<string, number>} */
   const rounds = new Map();
+  /** @type {Set<unknown>} */
+  const intervals = new Set();
   /** @type {Event | null} */
   let input = null;
   let inputTime = Infinity;
   /** @type {Work | null} */
   let running = null;
   let failure = 0;
-  /** No timer set after the search has left the page is hurried. @type {'filling' | 'sending' | 'sent'} */
+  /** Once the search has left the page, a timer that follows another is a poll. @type {'filling' | 'sending' | 'sent'} */
   let stage = 'filling';
 
   /** @param {string} name @param {number} [detail] */
@@ -84,7 +88,7 @@
     const fire = () => run(id, work, values);
     const id = setTimeout(fire, delay);
     // A timer that sets itself again is a poll, or a debounce that reads the clock.
-    if (work.depth && stage !== 'sent' && callback !== running?.callback) work.runNow = () => (clearTimeout(id), fire());
+    if (work.depth && (stage !== 'sent' || work.depth === 1) && callback !== running?.callback) work.runNow = () => (clearTimeout(id), fire());
     pending.set(id, work);
     return id;
   };
@@ -94,12 +98,14 @@
     if (typeof callback !== 'function') return setInterval(callback, delay);
     const work = begin('interval', Number(delay) || 0, Number(delay) || 0, callback);
     const id = setInterval(() => run(id, pending.has(id) ? work : { ...work, depth: 0 }, values), delay);
+    if (work.delay <= LONGEST_SCHEDULE) intervals.add(id);
     pending.set(id, work);
     return id;
   };
 
   window.clearTimeout = window.clearInterval = (id) => {
     clearTimeout(id);
+    intervals.delete(id);
     end(id, false);
   };
 
@@ -208,6 +214,7 @@
   const answers = {
     input: () => count((work) => work.kind !== 'interval' && (isOurs(work) || (work.depth > 0 && work.kind !== 'request'))).length,
     recent: () => count((work) => work.began >= inputTime || !input).length,
+    all: () => intervals.size + [...pending.values()].filter((work) => work.delay <= LONGEST_SCHEDULE).length,
     hurry: () => (nextToHurry() ? (turns.port2.postMessage(null), 1) : 0),
     failure: () => failure,
     // What is awaited has just moved, so whatever came round before may bring more.

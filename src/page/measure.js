@@ -12,7 +12,8 @@ const BLOCK = 1 << 7;
 const FLOATING = 1 << 8;
 const SCROLLS = 1 << 9;
 const TRANSLUCENT = 1 << 10;
-const FLAGS = (1 << 11) - 1;
+const ANIMATED = 1 << 11;
+const FLAGS = (1 << 12) - 1;
 // What an element hands down to its children. These stay in the page.
 const UNRENDERED = 1 << 16;
 const FADED = 1 << 17;
@@ -43,6 +44,7 @@ function measure(element, outer) {
   }
   const box = element.getBoundingClientRect();
   const { position, cursor, overflowY, opacity } = style;
+  if (restless.has(element)) state |= ANIMATED;
   if (style.visibility !== 'visible') state |= GONE;
   if (!display.startsWith('inline') && display !== 'contents') state |= BLOCK;
   if (opacity !== '1') state |= opacity === '0' ? FADED : TRANSLUCENT;

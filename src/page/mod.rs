@@ -71,7 +71,7 @@ pub enum Call<'a> {
     AskClock(Notice),
 }
 
-/// Whose timers and requests a wait is for. Those that keep coming round never count.
+/// Whose timers and requests a wait is for. Those that keep coming round count only for `All`.
 #[derive(Clone, Copy, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Whose {
@@ -79,6 +79,8 @@ pub enum Whose {
     Input,
     /// All since our last input, or since the document began if it had none.
     Recent,
+    /// Anything that may yet change the page: also longer timers, and polls.
+    All,
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]

@@ -12,10 +12,15 @@ const polled = new Map();
 const roots = new Set();
 /** @type {Element[]} */
 let animated = [];
+/** Elements with an animation that is no mere transition. @type {Set<Element>} */
+let restless = new Set();
 let restyledAll = false;
 let changeCount = 0;
 /** @type {Set<() => void>} */
 const sleepers = new Set();
+
+/** In milliseconds. */
+const LONGEST_TRANSITION = 1000;
 
 const observer = new MutationObserver(noteMutations);
 
@@ -73,10 +78,15 @@ function polledState(element) {
   return `${/** @type {HTMLInputElement} */ (element).checked} ${shownValue(element)}`;
 }
 
-/** Animations that will end by themselves. */
-function runningAnimations() {
+/** The animations under way: those that end within a moment, or the others. @param {boolean} brief */
+function runningAnimations(brief) {
   const all = [...roots].flatMap((root) => root.getAnimations());
-  return all.filter((each) => each.playState === 'running' && Number.isFinite(each.effect?.getComputedTiming().endTime));
+  return all.filter((each) => each.playState === 'running' && Number(each.effect?.getComputedTiming().endTime) <= LONGEST_TRANSITION === brief);
+}
+
+/** @param {Animation} animation */
+function targetOf({ effect }) {
+  return /** @type {KeyframeEffect} */ (effect).target ?? [];
 }
 
 /** Brings the sets above up to date, and says whether there is anything new to collect. */
@@ -91,7 +101,10 @@ function noteUnreported() {
     }
   }
   animated.forEach(touch);
-  animated = runningAnimations().flatMap(({ effect }) => /** @type {KeyframeEffect} */ (effect).target ?? []);
+  animated = runningAnimations(true).flatMap(targetOf);
   animated.forEach(touch);
+  const before = restless;
+  restless = new Set(runningAnimations(false).flatMap(targetOf));
+  for (const element of [...before, ...restless]) if (before.has(element) !== restless.has(element)) touch(element);
   return paths.size > 0 || restyledAll;
 }

@@ -1,6 +1,6 @@
 // Waits on events. A limit only bounds a wait.
 
-/** @typedef {'input' | 'recent'} Whose Whose work counts; see `clock.js`. */
+/** @typedef {'input' | 'recent' | 'all'} Whose Whose work counts; see `clock.js`. */
 
 /** Animations and fields' values report nothing, so a sleeper looks up this often, in milliseconds. */
 const GLANCE = 50;
@@ -59,7 +59,7 @@ async function settle({ whose, hurry, limit }) {
 }
 
 function finishAnimations() {
-  for (const animation of runningAnimations()) {
+  for (const animation of runningAnimations(true)) {
     touch(/** @type {KeyframeEffect} */ (animation.effect).target);
     if (animation.playbackRate) animation.finish();
   }

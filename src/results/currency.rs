@@ -5,6 +5,7 @@ use actiondex_snapshot::{Node, Term};
 use super::prices::Sheet;
 use crate::domain::money::{Currency, Sign};
 use crate::domain::{Reason, Stop};
+use crate::widgets::is_chosen;
 
 /// A longer text, in characters, is prose and not a currency picker.
 const LONGEST_PICKER: usize = 30;
@@ -25,11 +26,9 @@ pub fn resolve(sheet: &Sheet<'_>, sign: &Sign, fallback: Option<Currency>) -> Re
         found
     };
     let is_picker = |node: &Node<'_>| {
-        let is_chosen = node.lineage().take(3).any(|outer| {
-            ["aria-selected", "aria-checked", "aria-pressed", "aria-current"].iter().any(|state| outer.affirms(state))
-                || view.lexicon.is_coded(Term::Selected, outer)
-        });
-        node.is_seen() && (node.tag() == "select" || node.is_text() && is_chosen)
+        let is_marked = || node.lineage().take(3).any(|outer| is_chosen(outer, &view.lexicon));
+        node.is_seen()
+            && (node.tag() == "select" || node.is_text() && node.facts().text.len() <= LONGEST_PICKER && is_marked())
     };
     let lines = || sheet.lines.iter().map(|line| &*line.text);
     let statements = lines().filter(|text| view.lexicon.mentions(Term::PricesIn, text));

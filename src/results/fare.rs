@@ -14,6 +14,9 @@ const MOST_LABEL_WORDS: usize = 9;
 /// How many words of a line, on either side of an amount, can be about it.
 const NEAR_WORDS: usize = 4;
 
+/// Type this many times as tall as another stands out from it.
+const LARGER: f32 = 1.15;
+
 pub struct Fare<'s, 'v> {
     pub price: &'s Price<'v>,
     pub basis: Basis,
@@ -74,6 +77,8 @@ fn choose<'s, 'v>(
 ) -> Result<Vec<Fare<'s, 'v>>, Stop> {
     let unclear = |why: &str| Err(Stop::new(Reason::UnclearPrice, format!("{why}: {:?}", row.text())));
     let has_copay = amounts.iter().any(|each| each.is_copay);
+    let dearest_extra =
+        amounts.iter().filter(|each| each.is_extra).map(|each| each.price).max_by_key(|price| price.amount.value);
     amounts.retain(|each| {
         !each.is_extra && !each.is_copay && each.price.amount.value.is_none_or(|value| !value.is_zero())
     });
@@ -81,6 +86,21 @@ fn choose<'s, 'v>(
         return unclear("the price is in points, with a part in cash");
     } else if amounts.iter().any(|each| each.price.amount.value.is_none()) {
         return unclear("an amount can be read in two ways");
+    }
+    let is_outdone = |extra: &Price<'_>| {
+        amounts.iter().all(|each| each.price.amount.value < extra.amount.value && extra.size > LARGER * each.price.size)
+    };
+    if !amounts.is_empty() && dearest_extra.is_some_and(is_outdone) {
+        return unclear("the amount that stands out is worded as a fee or a saving");
+    }
+    // A conversion into another currency follows the price, in smaller type or as a mere estimate.
+    if let Some(first) = amounts.first().map(|each| each.price) {
+        amounts.retain(|each| {
+            let lead = sheet.lines[each.price.line].text[..each.price.amount.at.start].trim_end();
+            let is_foreign =
+                !each.price.amount.sign.currencies.iter().any(|own| first.amount.sign.currencies.contains(own));
+            !(is_foreign && (each.price.size < first.size || lead.ends_with(['≈', '~', '(', '（'])))
+        });
     }
     let is_unit = |each: &Labelled<'_, '_>| matches!(each.basis, Basis::PerPerson | Basis::PerNight | Basis::PerLeg);
     let unit = amounts.iter().find(|each| is_unit(each)).map(|each| each.price);
@@ -131,7 +151,14 @@ fn choose<'s, 'v>(
             && fares.iter().filter(|other| other.cell == fare.cell).count() == 1
     };
     if !fares.iter().all(is_family) {
-        return unclear("a row has several amounts, and nothing says which is the price");
+        fares.sort_by(|a, b| b.price.size.total_cmp(&a.price.size));
+        let is_lesser = |fare: &Fare<'_, '_>| {
+            fares[0].price.size > LARGER * fare.price.size && fare.price.amount.value < fares[0].price.amount.value
+        };
+        if !fares[1..].iter().all(|fare| is_lesser(fare) || fare.price.amount.value == fares[0].price.amount.value) {
+            return unclear("a row has several amounts, and nothing says which is the price");
+        }
+        fares.truncate(1);
     }
     let is_for_other = |fare: &Fare<'_, '_>| {
         let named = sheet.view.lexicon.labels_in(&fold(&fare.cell.text()));
@@ -201,7 +228,10 @@ fn label<'s, 'v>(sheet: &Sheet<'v>, row: Node<'v>, price: &'s Price<'v>, asked: 
         (own.starts_with(['+', '-', '−']) || text.facts().text.trim_start().starts_with(['+', '-', '−']))
             && head.ends_with(['+', '-', '−'])
     });
-    let is_extra = is_signed || lexicon.mentions(Term::NotFare, &own) && basis_of(&own) == Basis::Unknown;
+    // "$305 incl. bag" is a fare, and "incl. $40 taxes" is not.
+    let is_inclusive = lexicon.mentions(Term::Including, &own) && !lexicon.mentions(Term::Including, &before);
+    let is_extra =
+        is_signed || lexicon.mentions(Term::NotFare, &own) && !is_inclusive && basis_of(&own) == Basis::Unknown;
     Labelled { price, basis, is_extra, is_copay }
 }
 

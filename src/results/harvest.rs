@@ -5,10 +5,12 @@ use std::time::{Duration, Instant};
 
 use actiondex_snapshot::NodeId;
 
+use super::loading::{self, Sign};
 use super::more::More;
 use super::reading::Reading;
 use super::{Asked, signals};
 use crate::act::Actor;
+use crate::browser::Network;
 use crate::domain::{Finding, Offer, Reason, Stop};
 use crate::index::{Epoch, View};
 use crate::page::{Aim, Notice, Whose};
@@ -18,6 +20,8 @@ use crate::widgets::{Halt, click, overlay};
 const PATIENCE: Duration = Duration::from_secs(4);
 /// The same, for a page that has shown results and has been asked for more.
 const PATIENCE_FOR_MORE: Duration = Duration::from_secs(2);
+/// How long a list may stay as it is while something that may be a spinner turns.
+const LONGEST_LULL: Duration = Duration::from_secs(8);
 /// How often a list is paged, extended or scrolled.
 const MOST_TURNS: usize = 100;
 
@@ -31,8 +35,13 @@ pub struct Harvest {
 
 /// Reads the offers that came after the epoch.
 pub async fn harvest(actor: &mut Actor<'_>, epoch: Epoch, asked: &Asked) -> Result<Harvest, Stop> {
-    let mut reader = Reader { actor, epoch, asked, page: 1 };
-    let Some(mut reading) = reader.whole(PATIENCE, |_| true).await? else { return Err(reader.nothing()) };
+    let is_saved = actor.live.tab.network == Network::Offline;
+    let mut reader = Reader { actor, epoch, asked, page: 1, is_saved };
+    let mut first = reader.whole(PATIENCE, |_| true).await?;
+    if first.is_none() && reader.actor.live.tab.follow_any_window() {
+        first = reader.whole(PATIENCE, |_| true).await?;
+    }
+    let mut reading = first.ok_or_else(|| reader.nothing())?;
     let findings = std::mem::take(&mut reading.findings);
     let is_contradicted = findings.iter().any(|finding| matches!(finding, Finding::Contradicts { .. }));
     let (mut offers, mut listed, stated) = (reading.offers.clone(), reading.listed.clone(), reading.stated_count);
@@ -49,9 +58,17 @@ pub async fn harvest(actor: &mut Actor<'_>, epoch: Epoch, asked: &Asked) -> Resu
             return Err(partial("the list still went on"));
         }
         let is_other = |next: &Reading| next.listed != reading.listed;
-        let next = match (reading.more, reading.last_row) {
-            (Some(more @ (More::Button(button) | More::Page(button))), _) => {
-                match click(reader.actor, Aim::at(button)).await {
+        let view = reader.actor.view();
+        let leads_away = |more: &More| {
+            view.page
+                .get(more.button())
+                .and_then(|node| node.attribute("href"))
+                .is_some_and(|href| !href.starts_with('#'))
+        };
+        let patience = if is_saved { Duration::ZERO } else { PATIENCE_FOR_MORE };
+        let next = match (reading.more.filter(|more| !(is_saved && leads_away(more))), reading.last_row) {
+            (Some(more), _) => {
+                match click(reader.actor, Aim::at(more.button())).await {
                     Err(Halt::Stop(stop)) => return Err(stop),
                     Err(Halt::Replan) => {
                         reading = reader
@@ -60,19 +77,23 @@ pub async fn harvest(actor: &mut Actor<'_>, epoch: Epoch, asked: &Asked) -> Resu
                             .ok_or_else(|| partial("the list went away"))?;
                         continue;
                     }
+                    Ok(()) if matches!(more, More::Tab(_)) => reader.page = 1,
                     Ok(()) => reader.page += usize::from(matches!(more, More::Page(_))),
                 }
                 let next = reader
-                    .whole(PATIENCE_FOR_MORE, |next| {
+                    .whole(patience, |next| {
                         is_other(next)
                             || next.more.is_none() && !next.offers.is_empty() && matches!(more, More::Button(_))
                     })
                     .await?;
-                Some(next.ok_or_else(|| partial("the list's button brought nothing more"))?)
+                if next.is_none() && !is_saved {
+                    return Err(partial("the list's button brought nothing more"));
+                }
+                next
             }
             (None, Some(last)) if is_short || reading.may_grow_by_scrolling && stated.is_none() => {
                 reader.actor.reveal(last).await?;
-                reader.whole(if is_short { PATIENCE_FOR_MORE } else { Duration::ZERO }, is_other).await?
+                reader.whole(if is_short { patience } else { Duration::ZERO }, is_other).await?
             }
             _ => None,
         };
@@ -86,7 +107,7 @@ pub async fn harvest(actor: &mut Actor<'_>, epoch: Epoch, asked: &Asked) -> Resu
             return Err(partial("the list went on with another search"));
         }
         // A list that grew holds all that was read of it, at today's prices.
-        let has_grown = next.listed.len() > listed.len() && !matches!(reading.more, Some(More::Page(_)));
+        let has_grown = next.listed.len() > listed.len() && !matches!(reading.more, Some(More::Page(_) | More::Tab(_)));
         if has_grown
             && reading.listed.len() == listed.len()
             && next.offers.first().map(|(_, row)| row) == offers.first().map(|(_, row)| row)
@@ -119,6 +140,8 @@ struct Reader<'a, 't> {
     epoch: Epoch,
     asked: &'a Asked,
     page: usize,
+    /// Whether the page is a file, which has no server to ask for more.
+    is_saved: bool,
 }
 
 impl Reader<'_, '_> {
@@ -129,6 +152,7 @@ impl Reader<'_, '_> {
         is_wanted: impl Fn(&Reading) -> bool,
     ) -> Result<Option<Reading>, Stop> {
         let (mut rested, mut is_at_rest, mut has_declined) = (None::<Instant>, false, false);
+        let mut changed = Instant::now();
         let mut last: Option<(Arc<View>, Result<Reading, Stop>)> = None;
         loop {
             let (view, tab) = (self.actor.view(), self.actor.live.tab);
@@ -139,7 +163,7 @@ impl Reader<'_, '_> {
                     let listed = |reading: &Result<Reading, Stop>| reading.as_ref().map(|own| own.listed.clone()).ok();
                     if before.is_none_or(|(_, before)| listed(&before) != listed(&reading)) {
                         self.actor.notify(Notice::Progress);
-                        (is_at_rest, rested) = (false, None);
+                        (is_at_rest, rested, changed) = (false, None, Instant::now());
                     }
                     (view.clone(), reading)
                 }
@@ -151,7 +175,9 @@ impl Reader<'_, '_> {
                     && !own.findings.iter().any(|each| matches!(each, Finding::Contradicts { .. }))
             });
             let has_offers = reading.as_ref().is_ok_and(|own| !own.offers.is_empty());
-            if !has_offers
+            if let Some(stop) = signals::challenge_over(&view, &tab.response()).filter(|_| has_offers) {
+                return Err(stop);
+            } else if !has_offers
                 && let Some(stop) = signals::block(&view, &tab.response()).or_else(|| {
                     signals::site_error(&view, &tab.response()).filter(|_| !has_answer || tab.response().status >= 500)
                 })
@@ -161,13 +187,28 @@ impl Reader<'_, '_> {
                     return Err(stop);
                 }
             }
-            let indicator = signals::indicator(&view, |node| self.epoch.precedes(node));
-            if let Some(node) = indicator.filter(|_| has_offers) {
-                let message = format!("the page was still loading at the deadline: {}", node.element().describe());
-                self.actor.trace.record().on_timeout = Some(Stop::new(Reason::Partial, message));
-            }
+            let rows: Vec<_> = reading.iter().flat_map(|own| &own.offers).map(|&(_, row)| row).collect();
+            let is_loading = match loading::sign(&view, self.epoch, &rows, self.is_saved) {
+                Some(Sign::Sure(node)) if has_offers => {
+                    let stop = Stop::new(
+                        Reason::Partial,
+                        format!("the page was still loading: {}", node.element().describe()),
+                    );
+                    if self.is_saved && !self.actor.may_change().await? && Arc::ptr_eq(&view, &self.actor.view()) {
+                        return Err(stop);
+                    }
+                    self.actor.trace.record().on_timeout = Some(stop);
+                    true
+                }
+                Some(Sign::Sure(_)) => true,
+                None if !loading::has_bar(&view, self.epoch, &rows) => false,
+                _ => {
+                    changed.elapsed() < LONGEST_LULL
+                        && (self.actor.may_change().await? || !Arc::ptr_eq(&view, &self.actor.view()))
+                }
+            };
             let is_mixed = reading.as_ref().is_ok_and(|own| own.is_mixed);
-            if is_at_rest && indicator.is_none() {
+            if is_at_rest && !is_loading {
                 if let Some(status) = view.failed_request.filter(|&status| status >= 500 || has_offers && status != 404)
                 {
                     let reason = if has_offers { Reason::Partial } else { Reason::SiteError };
@@ -183,7 +224,7 @@ impl Reader<'_, '_> {
                 }
             }
             last = Some((seen, reading));
-            if is_at_rest || !has_answer || indicator.is_some() {
+            if is_at_rest || !has_answer || is_loading {
                 self.actor.live.await_change(Actor::GLANCE).await?;
                 is_at_rest = self.actor.is_at_rest().await?;
             } else {

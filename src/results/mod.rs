@@ -7,6 +7,7 @@ mod currency;
 mod details;
 mod fare;
 mod harvest;
+mod loading;
 mod more;
 mod prices;
 mod reading;

@@ -2,9 +2,12 @@
 
 use actiondex_snapshot::{Flags, Node, NodeId, Term};
 
+use rust_decimal::Decimal;
+
 use super::prices::Sheet;
 use super::rows::is_beside_the_point;
-use crate::widgets::count_before;
+use crate::domain::dates::dates_in;
+use crate::widgets::{count_before, is_chosen};
 
 /// How far from the list, in pixels, its buttons and its count may be.
 const NEAR: f32 = 300.0;
@@ -17,6 +20,15 @@ pub enum More {
     Button(NodeId),
     /// Replaces it.
     Page(NodeId),
+    /// Names a lower fare than any in the list.
+    Tab(NodeId),
+}
+
+impl More {
+    pub fn button(self) -> NodeId {
+        let (More::Button(button) | More::Page(button) | More::Tab(button)) = self;
+        button
+    }
 }
 
 /// The number of offers, as in "60 stays" and "1–25 of 60 results".
@@ -37,6 +49,26 @@ pub fn stated_count(sheet: &Sheet<'_>, rows: &[Node<'_>]) -> Option<usize> {
         .filter(|node| !node.contains(first) && !node.lineage().any(Node::is_clickable));
     let texts = boxes.map(Node::text).filter(|text| text.split(' ').count() <= MOST_WORDS);
     texts.filter_map(|text| count_before(&sheet.view.lexicon, Term::Results, &text)).max().map(|count| count as usize)
+}
+
+/// The tab that promises a lower fare than the lowest that was read.
+pub fn cheaper_tab(sheet: &Sheet<'_>, rows: &[Node<'_>], lowest: Decimal) -> Option<More> {
+    let first = rows.first()?;
+    let lower = sheet.prices.iter().filter(|price| {
+        price.node.order() < first.order() && price.amount.value.is_some_and(|value| value + Decimal::ONE <= lowest)
+    });
+    let is_it = |tab: &Node<'_>| {
+        let text = tab.text();
+        let is_near = tab.rect().gap_y(first.rect()) <= NEAR && tab.rect().gap_x(first.rect()) < 0.0;
+        is_near
+            && sheet.view.lexicon.mentions(Term::Cheapest, &text)
+            && dates_in(&text, &sheet.view.locale).is_empty()
+            && !is_chosen(*tab, &sheet.view.lexicon)
+    };
+    lower
+        .filter_map(|price| price.node.lineage().find(|outer| outer.is_clickable()))
+        .find(is_it)
+        .map(|tab| More::Tab(tab.id()))
 }
 
 /// `page` is the number of the page that is showing.

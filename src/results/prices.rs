@@ -11,6 +11,8 @@ pub struct Price<'v> {
     pub amount: Amount<'v>,
     /// The lowest element around it.
     pub node: Node<'v>,
+    /// The height of its type, in pixels.
+    pub size: f32,
     /// Its line's position in the sheet.
     pub line: usize,
 }
@@ -53,6 +55,7 @@ impl<'v> Sheet<'v> {
             );
             prices.extend(amounts.into_iter().map(|amount| Price {
                 node: line.node_at(amount.at.clone()),
+                size: line.nodes_at(amount.at.clone()).map(|text| text.rect().height).fold(0.0, f32::max),
                 amount,
                 line: at,
             }));

@@ -4,7 +4,7 @@ use actiondex_snapshot::{Flags, Node, NodeId, Term};
 use rust_decimal::Decimal;
 
 use super::fare::{Fare, fares};
-use super::more::{More, more, stated_count};
+use super::more::{More, cheaper_tab, more, stated_count};
 use super::prices::Sheet;
 use super::rows::is_alike;
 use super::strays::{Stray, strays};
@@ -84,7 +84,14 @@ impl Reading {
         Ok(Reading {
             listed: all.iter().copied().chain(unpriced).map(Node::text).collect(),
             stated_count: stated_count(&sheet, &all),
-            more: more(&sheet, &all, page).or_else(|| more(&sheet, &rows, page)),
+            more: more(&sheet, &all, page).or_else(|| more(&sheet, &rows, page)).or_else(|| {
+                cheaper_tab(
+                    &sheet,
+                    &all,
+                    offers.iter().map(|(offer, _)| offer.unit_amount.unwrap_or(offer.price.amount)).min()?,
+                )
+                .filter(|_| page == 1)
+            }),
             last_row: all.last().map(|row| row.id()),
             may_grow_by_scrolling: all.len() >= LONG_LIST || all.last().is_some_and(|row| is_cut_off(*row)),
             is_mixed: siblings().any(|row| !sheet.prices_in(row).is_empty() && !row.texts().any(is_fresh)),

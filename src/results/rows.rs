@@ -26,7 +26,8 @@ pub fn find<'v>(sheet: &Sheet<'v>, is_fresh: impl Fn(Node<'_>) -> bool) -> Optio
     // What holds another row is the list, and its own price is a teaser.
     let innermost =
         timed.iter().enumerate().filter(|&(at, row)| !timed.get(at + 1).is_some_and(|next| row.contains(*next)));
-    let timed: Vec<_> = innermost.map(|(_, &row)| row).filter(is_row).collect();
+    let innermost: Vec<_> = innermost.map(|(_, &row)| row).collect();
+    let timed: Vec<_> = innermost.iter().map(|&row| item(sheet, row, &innermost)).filter(is_row).collect();
 
     let mut lists = repeated(sheet, &prices);
     lists.iter_mut().for_each(|list| list.retain(is_row));
@@ -97,6 +98,23 @@ fn timed_row<'v>(sheet: &Sheet<'v>, price: Node<'v>) -> Option<Node<'v>> {
     let row = price.lineage().find(|&outer| sheet.times_in(outer).len() >= 2)?;
     let is_page = row.tag() == "body" || row.subtree().any(|node| node.tag() == "h1");
     (row.rect().height <= TALLEST_ROW && !is_page).then_some(row)
+}
+
+/// The list item around a row, where that holds more of the offer than its times and price.
+fn item<'v>(sheet: &Sheet<'v>, row: Node<'v>, all: &[Node<'v>]) -> Node<'v> {
+    let rows_in = |node: Node<'_>| {
+        all.partition_point(|each| each.order() < node.span().end)
+            - all.partition_point(|each| each.order() < node.order())
+    };
+    let is_snug =
+        |outer: &Node<'_>| rows_in(*outer) == 1 && outer.rect().height <= 2.0 * row.rect().height + TALLEST_ROW / 8.0;
+    let has_twin = |outer: &Node<'v>| {
+        let is_twin = |other: Node<'_>| {
+            other != *outer && is_alike(other, *outer) && rows_in(other) <= 1 && sheet.times_in(other).len() >= 2
+        };
+        outer.parent().is_some_and(|list| list.children().any(is_twin))
+    };
+    row.lineage().take_while(is_snug).filter(has_twin).last().unwrap_or(row)
 }
 
 pub fn is_bookable(sheet: &Sheet<'_>, row: Node<'_>) -> bool {

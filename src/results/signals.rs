@@ -1,6 +1,6 @@
-//! What a page says of its own state: blocked, broken, still loading, or without results.
+//! What a page says of its own state: blocked, broken, or without results.
 
-use actiondex_snapshot::{Node, Term};
+use actiondex_snapshot::{Flags, Node, Term};
 
 use super::rows::is_beside_the_point;
 use crate::browser::Response;
@@ -28,6 +28,13 @@ pub fn block(view: &View, response: &Response) -> Option<Stop> {
     }
 }
 
+/// As [`block`], for a page that has offers: they may be a backdrop.
+pub fn challenge_over(view: &View, response: &Response) -> Option<Stop> {
+    let is_covered =
+        notice(view, Term::Blocked, |text| text.lineage().any(|outer| outer.has(Flags::FLOATING))).is_some();
+    (is_covered || REFUSALS.contains(&response.status)).then(|| block(view, response)).flatten()
+}
+
 pub fn site_error(view: &View, response: &Response) -> Option<Stop> {
     if response.status >= 400 {
         return Some(Stop::new(Reason::SiteError, format!("the site answered {}", response.status)));
@@ -44,26 +51,4 @@ pub fn notice(view: &View, term: Term, counts: impl Fn(Node<'_>) -> bool) -> Opt
             && line.parts.iter().any(|&(_, text)| counts(text) && !is_beside_the_point(text))
     };
     lines.into_iter().find(is_it).map(|line| line.text)
-}
-
-/// A progress bar, a spinner, a skeleton or a word that says that more is on its way.
-pub fn indicator(view: &View, is_fresh: impl Fn(Node<'_>) -> bool) -> Option<Node<'_>> {
-    let lexicon = &view.lexicon;
-    let is_unfinished = |node: Node<'_>| {
-        let number = |name| node.attribute(name).and_then(|value| value.parse::<f32>().ok());
-        let (now, most) = (number("aria-valuenow").or(number("value")), number("aria-valuemax").or(number("max")));
-        now.is_none_or(|now| now < most.unwrap_or(if node.tag() == "progress" { 1.0 } else { 100.0 }))
-    };
-    let says_so = |text: &str| {
-        let is_trailing = text.trim_end().ends_with("...") || text.trim_end().ends_with('…');
-        lexicon.says(Term::Loading, text) || is_trailing && lexicon.mentions(Term::Loading, text)
-    };
-    view.page.nodes().filter(|node| node.is_seen() && node.rect().area() > 0.0).find(|&node| {
-        if node.is_text() {
-            return is_fresh(node) && says_so(&node.facts().text) && !is_beside_the_point(node);
-        }
-        let is_bar = (node.role() == "progressbar" || node.tag() == "progress") && is_unfinished(node);
-        let is_blank = || node.tag() != "img" && node.texts().next().is_none() && lexicon.is_coded(Term::Loading, node);
-        node.affirms("aria-busy") || is_fresh(node) && (is_bar || is_blank()) && !is_beside_the_point(node)
-    })
 }

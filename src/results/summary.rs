@@ -10,7 +10,7 @@ use crate::domain::dates::{Printed, dates_in};
 use crate::domain::money::Currency;
 use crate::domain::route::{Mention, mentions};
 use crate::domain::{Airport, Finding};
-use crate::widgets::counts_beside;
+use crate::widgets::{counts_beside, is_chosen};
 
 /// A date within this many days of one that was asked for is that one, moved.
 const NEAR_DAYS: i64 = 14;
@@ -48,7 +48,7 @@ impl Statement {
 
 /// `end` is where the results begin, in document order.
 pub fn findings(sheet: &Sheet<'_>, end: usize, is_fresh: impl Fn(Node<'_>) -> bool, asked: &Asked) -> Vec<Finding> {
-    let statements: Vec<_> = lines_above(sheet, end, is_fresh)
+    let statements: Vec<_> = lines_above(sheet, end, &is_fresh)
         .map(|line| Statement {
             places: places_in(sheet, &line.text, asked),
             dates: dates_in(&line.text, &sheet.view.locale),
@@ -58,6 +58,7 @@ pub fn findings(sheet: &Sheet<'_>, end: usize, is_fresh: impl Fn(Node<'_>) -> bo
         .collect();
     let mut findings = places(sheet, &statements, asked);
     findings.extend(dates(&statements, asked));
+    findings.extend(controls(sheet, end, &is_fresh, asked, &findings));
     findings.extend(counts(sheet, &statements, asked));
     findings.extend(choices(sheet, &statements, asked));
     findings.extend(address(sheet, asked));
@@ -192,10 +193,17 @@ fn dates(statements: &[Statement], asked: &Asked) -> Vec<Finding> {
     let Some(last) = asked.dates.last() else { return findings };
     let missing = asked.dates.iter().find(|date| !shows(date.value));
     let today = jiff::ZonedDateTime::now().date();
-    for line in statements {
+    // Banners come before the page's own account of the search.
+    let opening = statements.iter().position(|line| line.is_heading || line.is_summary(asked)).unwrap_or_default();
+    for (at, line) in statements.iter().enumerate() {
         let is_other = |&printed: &Printed| {
             let is_summary = line.is_summary(asked) || line.is_heading;
-            let is_moved = missing.is_some() && is_near_miss(printed, asked);
+            let is_fact = at >= opening
+                && !printed.is_bare()
+                && line
+                    .parts()
+                    .any(|part| part.split_whitespace().count() <= MOST_WORDS && part.contains(char::is_numeric));
+            let is_moved = missing.is_some() && is_near_miss(printed, asked) || is_fact && !shows(asked.dates[0].value);
             let is_stamp = printed.is(today, None) && missing.is_none();
             !is_asked(printed, asked)
                 && !is_stamp
@@ -258,6 +266,32 @@ fn choices(sheet: &Sheet<'_>, statements: &[Statement], asked: &Asked) -> Vec<Fi
             .map(|line| line.contradicts(&choice.name))
     };
     asked.choices.iter().filter_map(finding).collect()
+}
+
+/// The chosen day of a date strip, and the fields of a form above the results. They can only contradict.
+fn controls(
+    sheet: &Sheet<'_>,
+    end: usize,
+    is_fresh: impl Fn(Node<'_>) -> bool,
+    asked: &Asked,
+    so_far: &[Finding],
+) -> Option<Finding> {
+    const MOST_NODES_OF_A_DAY: usize = 12;
+    let (view, first) = (sheet.view, asked.dates.first()?);
+    let above = || view.page.nodes().take(end).filter(|&node| node.is_seen() && is_fresh(node));
+    let is_day = |node: &Node<'_>| {
+        !node.is_text() && node.span().len() <= MOST_NODES_OF_A_DAY && is_chosen(*node, &view.lexicon)
+    };
+    let chosen: Vec<_> = above().filter(is_day).map(Node::text).collect();
+    let is_shown = so_far.contains(&Finding::Shows { param: first.name.clone() });
+    let typed: Vec<_> =
+        above().filter(|node| node.tag() == "input" && !is_shown).map(|node| node.facts().text.clone()).collect();
+    let text = [chosen, typed].into_iter().find_map(|texts| {
+        let dates = |text: &String| dates_in(text, &view.locale);
+        let has_asked = texts.iter().flat_map(dates).any(|date| date.is(first.value, asked.date_order));
+        texts.into_iter().find(|text| !has_asked && dates(text).into_iter().any(|date| is_near_miss(date, asked)))
+    })?;
+    Some(Finding::Contradicts { param: first.name.clone(), text })
 }
 
 /// An address can contradict a query, but it is only what the form sent, and confirms nothing.

@@ -7,6 +7,8 @@ use super::{Scene, State, Task, shown};
 use crate::act::Act;
 use crate::index::View;
 
+const STATES: [&str; 4] = ["aria-checked", "aria-pressed", "aria-selected", "aria-current"];
+
 /// Whether a toggle is on, where the page says so.
 pub fn is_on(view: &View, control: &Control) -> Option<bool> {
     let (node, cell) = (view.page.get(control.node)?, view.page.get(control.cell)?);
@@ -14,11 +16,16 @@ pub fn is_on(view: &View, control: &Control) -> Option<bool> {
         return Some(node.has(Flags::CHECKED));
     }
     let own = || node.lineage().take_while(|outer| cell.contains(*outer)).chain(node.subtree());
-    let states = ["aria-checked", "aria-pressed", "aria-selected", "aria-current"];
-    let declared = own().find_map(|each| states.into_iter().find_map(|state| each.attribute(state)));
+    let declared = own().find_map(|each| STATES.into_iter().find_map(|state| each.attribute(state)));
     declared
         .map(|state| state != "false")
         .or_else(|| own().any(|each| view.lexicon.is_coded(Term::Selected, each)).then_some(true))
+}
+
+/// Whether an element says that it is the chosen one of several.
+pub fn is_chosen(node: Node<'_>, lexicon: &Lexicon) -> bool {
+    let declared = STATES.into_iter().find_map(|state| node.attribute(state));
+    declared.map_or_else(|| lexicon.is_coded(Term::Selected, node), |state| state != "false")
 }
 
 pub fn inspect_switches(task: &mut Task<'_>, scene: &Scene<'_>, on: bool) -> Result<State, State> {

@@ -15,7 +15,7 @@ mod suggestion;
 mod task;
 mod text;
 
-pub use choice::is_on;
+pub use choice::{is_chosen, is_on};
 pub use field::{click, is_editable, shown};
 pub use numbers::{count_before, counts_beside};
 pub use task::{Halt, Scene, State, Task};

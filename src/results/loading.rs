@@ -1,0 +1,77 @@
+//! The signs by which a page shows that more is on its way.
+
+use actiondex_snapshot::{Flags, Node, NodeId, Term};
+
+use super::rows::is_beside_the_point;
+use crate::index::{Epoch, View};
+
+/// A taller box, in pixels, is no progress bar.
+const TALLEST_BAR: f32 = 30.0;
+
+pub enum Sign<'v> {
+    /// A progress bar, a skeleton, or a word.
+    Sure(Node<'v>),
+    /// Something moves or is a placeholder, which may be decoration.
+    Likely,
+}
+
+/// `rows` are those with a price. A saved page keeps for ever the placeholders of its pictures.
+pub fn sign<'v>(view: &'v View, epoch: Epoch, rows: &[NodeId], is_saved: bool) -> Option<Sign<'v>> {
+    let lexicon = &view.lexicon;
+    let says_so = |text: &str| {
+        let is_trailing = text.trim_end().ends_with("...") || text.trim_end().ends_with('…');
+        lexicon.says(Term::Loading, text) || is_trailing && lexicon.mentions(Term::Loading, text)
+    };
+    let mut found = None;
+    for node in view.page.nodes().filter(|node| node.is_seen() && node.rect().area() > 0.0) {
+        let (is_fresh, is_blank) = (epoch.precedes(node), || node.tag() != "img" && node.texts().next().is_none());
+        let is_placeholder =
+            || (node.affirms("aria-busy") || is_fresh && lexicon.is_coded(Term::Loading, node)) && is_blank();
+        let is_sure = match () {
+            () if node.is_text() => is_fresh && says_so(&node.facts().text),
+            () if node.role() == "progressbar" || node.tag() == "progress" => is_fresh && is_unfinished(node),
+            () if node.affirms("aria-busy") && !is_blank() => true,
+            () if is_placeholder() => false,
+            () if is_fresh && node.has(Flags::ANIMATED) && is_blank() => {
+                found = found.or((!is_beside_the_point(node)).then_some(Sign::Likely));
+                continue;
+            }
+            () => continue,
+        };
+        let is_in_row = || node.lineage().any(|outer| rows.contains(&outer.id()));
+        if !is_sure && !is_placeholder() || is_beside_the_point(node) {
+            continue;
+        } else if is_sure && (node.is_text() || !is_in_row()) || !is_sure && !is_saved && !is_in_row() {
+            return Some(Sign::Sure(node));
+        }
+        found = Some(Sign::Likely);
+    }
+    found
+}
+
+fn is_unfinished(bar: Node<'_>) -> bool {
+    let number = |name| bar.attribute(name).and_then(|value| value.parse::<f32>().ok());
+    let (now, most) = (number("aria-valuenow").or(number("value")), number("aria-valuemax").or(number("max")));
+    now.is_none_or(|now| now < most.unwrap_or(if bar.tag() == "progress" { 1.0 } else { 100.0 }))
+}
+
+/// Whether the page has a bar that is drawn part of the way along its track: a progress bar that says nothing of itself.
+pub fn has_bar(view: &View, epoch: Epoch, rows: &[NodeId]) -> bool {
+    const SHORTEST_TRACK: f32 = 200.0;
+    let first = rows.first().and_then(|&row| view.page.get(row)).map_or(0, Node::order);
+    view.page.nodes().take(first).any(|track| {
+        let mut parts = track.children();
+        let (Some(bar), None) = (parts.next(), parts.next()) else { return false };
+        let (outer, inner) = (track.rect(), bar.rect());
+        let is_thin = inner.height > 0.0
+            && outer.height <= TALLEST_BAR
+            && outer.width >= SHORTEST_TRACK
+            && inner.width < outer.width - 1.0;
+        is_thin
+            && bar.is_seen()
+            && bar.has(Flags::BLOCK)
+            && bar.span().len() == 1
+            && epoch.precedes(bar)
+            && !is_beside_the_point(bar)
+    })
+}
