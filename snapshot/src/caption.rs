@@ -1,6 +1,6 @@
 //! Gathers the texts that say what a control is for, each with its source.
 
-use crate::control::Draft;
+use crate::control::{Draft, date_selects};
 use crate::{Control, Flags, Kind, Node, Reach, Source};
 
 /// How many levels above a control its cell may reach.
@@ -52,7 +52,7 @@ impl<'p> Surroundings<'p> {
         let is_worded = matches!(draft.kind, Kind::Button | Kind::Toggle | Kind::Stepper);
         if node.tag() == "input" && draft.kind != Kind::Toggle || node.tag() == "textarea" {
             add(if draft.kind == Kind::Button { Source::Own } else { Source::Value }, &node.facts().text);
-        } else if is_worded {
+        } else if is_worded || !date_selects(node).is_empty() {
             pieces(node).iter().for_each(|text| add(Source::Own, text));
         }
         if reach != Reach::Hidden && !is_link(node) && !draft.is_icon() {

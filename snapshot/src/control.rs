@@ -94,6 +94,10 @@ pub(crate) struct Draft<'p> {
 /// An element smaller than this, in pixels, is a stand-in for something drawn elsewhere.
 const LEAST_SIZE: f32 = 2.0;
 
+/// How far above a hidden field the box that is drawn in its place may be, and how tall in pixels.
+const WRAPPER_LEVELS: usize = 4;
+const TALLEST_WRAPPER: f32 = 90.0;
+
 /// The controls in and below a node, in document order.
 pub fn controls(root: Node<'_>, lexicon: &Lexicon) -> Vec<Control> {
     let mut labels = HashMap::<NodeId, Vec<Node<'_>>>::new();
@@ -108,7 +112,9 @@ pub fn controls(root: Node<'_>, lexicon: &Lexicon) -> Vec<Control> {
     for node in root.subtree() {
         let Some(kind) = kind_of(node) else { continue };
         while open.pop_if(|outer| !drafts[*outer].node.contains(node)).is_some() {}
-        if open.last().is_some_and(|&outer| is_segmented(drafts[outer].node)) && kind == Kind::Text {
+        if open.last().is_some_and(|&outer| is_segmented(drafts[outer].node))
+            && matches!(kind, Kind::Text | Kind::Select)
+        {
             continue;
         } else if is_field(node) {
             wrappers.extend(open.iter().filter(|_| is_drawn(node) || kind == Kind::Toggle));
@@ -124,7 +130,13 @@ pub fn controls(root: Node<'_>, lexicon: &Lexicon) -> Vec<Control> {
             }
         }
         open.push(drafts.len());
-        drafts.push(Draft { node, kind, labels: labels.remove(&node.id()).unwrap_or_default(), steps: None });
+        let labelled = std::iter::once(node).chain(date_selects(node));
+        drafts.push(Draft {
+            node,
+            kind,
+            labels: labelled.filter_map(|each| labels.remove(&each.id())).flatten().collect(),
+            steps: None,
+        });
     }
     wrappers.sort_unstable();
     let kept = drafts.into_iter().enumerate().filter(|(at, _)| wrappers.binary_search(at).is_err());
@@ -134,14 +146,33 @@ pub fn controls(root: Node<'_>, lexicon: &Lexicon) -> Vec<Control> {
 
 impl<'p> Draft<'p> {
     pub fn handle(&self) -> Node<'p> {
-        let label = self.labels.iter().copied().find(|&label| label.is_seen() && is_drawn(label));
-        if self.node.is_seen() && is_drawn(self.node) {
-            return self.node;
+        let is_in_sight = |node: &Node<'_>| node.is_seen() && is_drawn(*node);
+        // A click on a label's link would follow the link.
+        let label = self
+            .labels
+            .iter()
+            .copied()
+            .find(|label| is_in_sight(label) && !label.subtree().any(|part| part.tag() == "a"));
+        if self.kind == Kind::Toggle && label.is_some() || is_in_sight(&self.node) {
+            return label.filter(|_| self.kind == Kind::Toggle).unwrap_or(self.node);
         }
         // A native control that is transparent, or hidden altogether, is styled through what is around it.
-        let wrapper = self.node.parent().filter(|&parent| is_field(self.node) && parent.is_seen() && is_drawn(parent));
+        let is_snug = |outer: &Node<'_>| {
+            outer.rect().height <= TALLEST_WRAPPER
+                && outer
+                    .subtree()
+                    .skip(1)
+                    .filter(|&part| is_field(part) || is_declared(part) && has_words(part))
+                    .count()
+                    == 1
+        };
+        let mut wrappers =
+            self.node.lineage().skip(1).take(WRAPPER_LEVELS).take_while(|outer| is_field(self.node) && is_snug(outer));
+        let wrapper = wrappers.find(is_in_sight);
         match self.kind {
-            Kind::Toggle => label.or(wrapper.filter(|_| is_drawn(self.node))),
+            Kind::Toggle => {
+                wrapper.filter(|_| is_drawn(self.node) || wrapper.is_some_and(|outer| outer.has(Flags::POINTER)))
+            }
             _ => wrapper.filter(|_| !self.node.has(Flags::GONE) && self.node.rect().right() > 0.0),
         }
         .unwrap_or(self.node)
@@ -182,14 +213,38 @@ fn kind_of(node: Node<'_>) -> Option<Kind> {
         _ => return None,
     };
     // Libraries keep a copy of a widget's value in a field that they hide from everyone.
-    let is_copy = kind != Kind::Toggle && node.affirms("aria-hidden") && !(node.is_seen() && is_drawn(node));
+    let is_copy = kind != Kind::Toggle
+        && node.lineage().take(WRAPPER_LEVELS).any(|each| each.affirms("aria-hidden"))
+        && !(node.is_seen() && is_drawn(node));
     (!is_copy).then_some(kind)
 }
 
 /// One field in parts, such as a day, a month and a year.
 fn is_segmented(node: Node<'_>) -> bool {
-    let is_part = |part: &Node<'_>| part.role() == "spinbutton" && part.tag() != "input";
-    node.role() == "group" && (2..=3).contains(&node.subtree().filter(is_part).count()) && node.lines().len() <= 2
+    let is_part = |part: &Node<'_>| part.role() == "spinbutton";
+    node.role() == "group"
+        && (2..=3).contains(&node.subtree().filter(is_part).count())
+        && node.lines().len() <= 2
+        && !node.subtree().any(|part| is_part(&part) && part.tag() == "input")
+        || !date_selects(node).is_empty()
+}
+
+/// The selects of a date that is chosen in two or three of them, if this is the lowest node around them.
+pub fn date_selects(node: Node<'_>) -> Vec<Node<'_>> {
+    const MOST_NODES: usize = 30;
+    if !(3..=MOST_NODES).contains(&node.span().len()) || !node.is_seen() {
+        return Vec::new();
+    }
+    let fields: Vec<_> = node.subtree().filter(|&part| is_field(part)).collect();
+    let has_days = |select: &Node<'_>| {
+        select.facts().options.len() <= 32
+            && select.facts().options.iter().any(|option| option.trim_end_matches(['日', '일', '.']) == "28")
+    };
+    let is_date = matches!(fields[..], [first, .., last] if first.shared_with(last) == node)
+        && fields.len() <= 3
+        && fields.iter().all(|field| field.tag() == "select")
+        && fields.iter().filter(|select| has_days(select)).count() == 1;
+    if is_date { fields } else { Vec::new() }
 }
 
 /// Holds a value of its own, whatever is around it.

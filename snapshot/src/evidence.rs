@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::fold::{bulk, fold, fold_identifier};
 use crate::lexicon::{LabelId, Role, Sense};
-use crate::{Control, Kind, Lexicon, Node, Page, Reach, Source, Term};
+use crate::{Control, Kind, Lexicon, Node, Page, Reach, Source, Term, date_selects};
 
 /// The strongest reason to give a control a label.
 #[derive(Clone, Debug, Serialize)]
@@ -83,6 +83,7 @@ fn read<'l>(control: &Control, node: Node<'_>, lexicon: &'l Lexicon) -> Reading<
             }
         }
     }
+    reading.shapes.extend((!date_selects(node).is_empty()).then_some(Term::Date));
     let mut offered = Reading::default();
     if node.facts().options.len() <= MOST_OPTIONS {
         node.facts().options.iter().for_each(|option| offered.add(Source::Own, &fold(option), lexicon));

@@ -18,7 +18,9 @@ pub fn fold_letters(text: &str) -> String {
         return text.to_ascii_lowercase();
     }
     let plain = text.nfkd().flat_map(char::to_lowercase).filter(|&c| !is_accent(c));
-    plain.map(|c| if c == 'ı' { 'i' } else { c }).nfc().collect()
+    // These have strokes, which Unicode does not count as accents.
+    let unstruck = |c| "ıđłø".chars().zip("idlo".chars()).find(|&(own, _)| own == c).map_or(c, |(_, plain)| plain);
+    plain.map(unstruck).nfc().collect()
 }
 
 /// With the digits and separators of other scripts as ASCII, and without the marks that set the direction of writing.

@@ -22,7 +22,7 @@ mod stepper;
 mod terms;
 mod weights;
 
-pub use control::{Control, Kind, Reach, Source, controls, has_words};
+pub use control::{Control, Kind, Reach, Source, controls, date_selects, has_words};
 pub use evidence::Evidence;
 pub use fold::{find_word, fold, fold_identifier, fold_letters, has_word, plain_digits, stands_alone};
 pub use geometry::Rect;

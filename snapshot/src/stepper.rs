@@ -53,7 +53,19 @@ fn buttons_beside<'p>(number: Node<'p>, drafts: &[Draft<'p>], lexicon: &Lexicon)
             }
         }
         if let [first, second] = buttons[..] {
-            let swapped = is_sign(first, Term::Increase) && !is_sign(second, Term::Increase);
+            let (a, b) = (first.rect(), second.rect());
+            let says = |node, term, opposite| is_sign(node, term) && !is_sign(node, opposite);
+            // Without a word on them, the plus is the upper one, or the later one on the line.
+            let swapped = match () {
+                () if says(first, Term::Increase, Term::Decrease) || says(second, Term::Decrease, Term::Increase) => {
+                    true
+                }
+                () if says(first, Term::Decrease, Term::Increase) || says(second, Term::Increase, Term::Decrease) => {
+                    false
+                }
+                () if a.gap_x(b) < -a.width / 2.0 => a.y < b.y,
+                () => b.read_before(a, number.page().right_to_left),
+            };
             return Some(if swapped { (second, first) } else { (first, second) });
         }
     }

@@ -85,7 +85,8 @@ impl Actor<'_> {
         targets.dedup();
         self.trace.note(format!("batch of {} for {}", acts.len(), targets.join(", ")));
         self.settle(Whose::Input).await?;
-        if let Some(Missed { begun, miss }) = missed {
+        // A press that changes the page at once has done its work.
+        if let Some(Missed { begun, miss }) = missed.filter(|missed| missed.begun < acts.len()) {
             let why = match miss {
                 Miss::Gone => "its element is gone".into(),
                 Miss::Changed => "its element says something else now".into(),

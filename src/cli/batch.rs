@@ -15,9 +15,9 @@ pub fn queries(text: &str, flow: &Arc<Flow>, shared: &Params) -> Vec<Result<Quer
     let lines =
         text.split(['\n', '\r']).zip(1..).map(|(line, number)| (line.trim().trim_start_matches('\u{FEFF}'), number));
     let query = |(line, number): (&str, usize)| {
-        let bad = |params, problem: String| {
+        let bad = |params: Params, problem: String| {
             Box::new(Outcome::stopped(
-                params,
+                flow.masked(&params),
                 Stop::new(Reason::BadInput, format!("line {number}: {problem}")).at("input"),
             ))
         };
@@ -25,7 +25,12 @@ pub fn queries(text: &str, flow: &Arc<Flow>, shared: &Params) -> Vec<Result<Quer
             return Err(bad(Params::new(), "this is not UTF-8; save the file as UTF-8".into()));
         }
         let Unrepeated(own) = serde_json::from_str(line).map_err(|error| {
-            let cause = error.to_string().replace(" at line 1 column", " at column");
+            // A wrong type is reported with its value, which may be a secret.
+            let cause = if error.to_string().starts_with("invalid type") {
+                "this is no object".into()
+            } else {
+                error.to_string().replace(" at line 1 column", " at column")
+            };
             bad(Params::new(), format!("{cause}; write one JSON object of parameters on each line"))
         })?;
         let params: Params = shared.clone().into_iter().chain(own).collect();

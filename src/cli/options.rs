@@ -5,11 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{anyhow, bail};
+use jiff::civil::Time;
+use rust_decimal::Decimal;
 use url::Url;
 
 use crate::browser::TESTED_VERSION;
 use crate::config::{Lexicons, Settings};
 use crate::domain::money::Currency;
+use crate::domain::{Filter, Money};
 use crate::engine::Engine;
 
 const LONGEST_DEADLINE_SECONDS: u64 = 3600;
@@ -37,6 +40,18 @@ pub struct PriceOptions {
     /// What a bare $, ¥ or kr means where the page does not say
     #[arg(long, value_name = "CODE")]
     currency: Option<String>,
+    /// Count only offers with at most this many stops
+    #[arg(long, value_name = "N", help_heading = "Filters")]
+    max_stops: Option<u32>,
+    /// Count only this carrier's offers, by name or two-letter code; may be repeated
+    #[arg(long, value_name = "NAME", help_heading = "Filters")]
+    carrier: Vec<String>,
+    /// Count only offers that leave at or after this local time
+    #[arg(long, value_name = "HH:MM", help_heading = "Filters", value_parser = clock)]
+    departs_after: Option<Time>,
+    /// Count only offers that leave at or before this local time
+    #[arg(long, value_name = "HH:MM", help_heading = "Filters", value_parser = clock)]
+    departs_before: Option<Time>,
     /// Keep the trace of an answer too, as of a refusal
     #[arg(long)]
     trace: bool,
@@ -60,8 +75,36 @@ impl PriceOptions {
             Currency::from_code(&code.to_ascii_uppercase())
                 .ok_or_else(|| anyhow!("--currency {code:?} is not an ISO 4217 code; use one such as USD"))
         });
-        Ok(Settings { currency: currency.transpose()?, always_trace: self.trace, ..self.common.settings()? })
+        Ok(Settings {
+            currency: currency.transpose()?,
+            always_trace: self.trace,
+            filter: Filter {
+                max_stops: self.max_stops,
+                carriers: self.carrier.clone(),
+                departs_after: self.departs_after,
+                departs_before: self.departs_before,
+            },
+            ..self.common.settings()?
+        })
     }
+}
+
+fn clock(text: &str) -> Result<Time, &'static str> {
+    Time::strptime("%H:%M", text).map_err(|_| "write a time such as 06:30")
+}
+
+/// An amount and its currency, as in `450 USD`.
+pub fn money(text: &str) -> Result<Money, &'static str> {
+    let (digits, code): (String, String) =
+        text.chars().filter(|c| !c.is_whitespace()).partition(|c| !c.is_alphabetic());
+    let currency = Currency::from_code(&code.to_ascii_uppercase());
+    let amount = digits.parse::<Decimal>().ok().filter(|amount| amount.is_sign_positive());
+    // 1.200 is a thousand and more in half the world.
+    let money =
+        amount.zip(currency).filter(|(amount, currency)| amount.scale() <= currency.exponent().unwrap_or(0).into());
+    money
+        .map(|(amount, currency)| Money { amount, currency })
+        .ok_or("write an amount without separators, and its currency, such as \"1250.50 USD\"")
 }
 
 pub async fn start(settings: Settings, lexicons: Arc<Lexicons>) -> anyhow::Result<Engine> {

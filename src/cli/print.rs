@@ -71,9 +71,10 @@ pub fn outcome(outcome: &Outcome) -> String {
             offers.sort_by_key(|offer| offer.price.amount);
             let row = |offer: &Offer| {
                 let text = offer.fare.iter().chain([&offer.details.text]).cloned().collect::<Vec<_>>().join(": ");
-                [format!("{} {}", offer.price.amount, offer.price.currency.code()), name(offer.basis), text]
+                [offer.price.to_string(), name(offer.basis), text]
             };
-            format!("{heading}\n{}\n", table(["Price", "Basis", "Offer"], &[0], offers.into_iter().map(row)))
+            let paid = outcome.receipt().map(|receipt| format!("Paid: {}\n", plain(receipt))).unwrap_or_default();
+            format!("{heading}\n{}\n{paid}", table(["Price", "Basis", "Offer"], &[0], offers.into_iter().map(row)))
         }
     }
 }

@@ -10,16 +10,16 @@ use futures_util::{StreamExt, stream};
 use indicatif::{ProgressBar, ProgressStyle};
 use jiff::Timestamp;
 
-use super::options::{PriceOptions, address, start};
+use super::options::{PriceOptions, address, money, start};
 use super::{Exit, batch, print};
-use crate::config::{Lexicons, load_flow, read_text};
-use crate::domain::{Flow, Outcome, Params, Query};
+use crate::config::{Lexicons, Settings, load_flow, read_text};
+use crate::domain::{Action, Flow, Money, Outcome, Params, Query};
 
 const MOST_CONCURRENCY: i64 = 64;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// flight-search, hotel-search, or the path of a DAG file. Add --help after it for its parameters
+    /// flight-search, hotel-search, flight-booking, or the path of a DAG file. Add --help after it for its parameters
     flow: String,
     /// The page with the form
     #[arg(long)]
@@ -30,6 +30,12 @@ pub struct Arguments {
     /// How many searches of a batch run at once
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..=MOST_CONCURRENCY))]
     concurrency: u8,
+    /// Pay for a booking, if its total is within --max-price
+    #[arg(long, requires = "max_price")]
+    pay: bool,
+    /// The most that --pay may pay, as in "450 USD"
+    #[arg(long, value_name = "AMOUNT", requires = "pay", value_parser = money)]
+    max_price: Option<Money>,
     /// Always go through the form
     #[arg(long)]
     no_shortcuts: bool,
@@ -106,7 +112,11 @@ pub fn with_flags(run: Command, loaded: Option<&Loaded>) -> Command {
 pub async fn run(arguments: Arguments, loaded: Option<Loaded>, flags: Option<&ArgMatches>) -> anyhow::Result<Exit> {
     let (Loaded { lexicons, flow }, flags) =
         loaded.zip(flags).context("name a flow, as in `actiondex run flight-search`")?;
-    let (site, settings) = (address(&arguments.url)?, arguments.options.settings()?);
+    let (site, settings) =
+        (address(&arguments.url)?, Settings { pay_up_to: arguments.max_price, ..arguments.options.settings()? });
+    if arguments.pay && flow.steps.iter().all(|step| step.action != Action::Pay) {
+        bail!("{} has no step that pays; leave out --pay", flow.name);
+    }
     let given =
         flow.params.keys().filter_map(|name| Some((name.clone(), flags.get_one::<String>(name)?.as_str().into())));
     let params: Params = given.collect();

@@ -14,6 +14,7 @@ use crate::domain::{Action, Flow, Param, ParamKind, Step, Value};
 pub const BUILT_IN_FLOWS: &[(&str, &str)] = &[
     ("flight-search", include_str!("../../dags/flight-search.toml")),
     ("hotel-search", include_str!("../../dags/hotel-search.toml")),
+    ("flight-booking", include_str!("../../dags/flight-booking.toml")),
 ];
 
 const MOST_STEPS: usize = 200;
@@ -28,9 +29,21 @@ pub fn load_flow(name: &str, lexicon: &Lexicon) -> Result<Arc<Flow>, ConfigError
             return Err(ConfigError::UnknownFlow { name: name.into(), known });
         }
     };
-    validated(parse_toml(name, &text)?, lexicon)
-        .map(Arc::new)
-        .map_err(|problem| ConfigError::Flow { file: name.into(), problem })
+    let mut flow: Flow = parse_toml(name, &text)?;
+    if let Some(base) = &flow.extends {
+        let (_, text) = BUILT_IN_FLOWS
+            .iter()
+            .find(|(own, text)| own == base && !text.contains("\nextends"))
+            .ok_or_else(|| ConfigError::Flow {
+                file: name.into(),
+                problem: format!("it extends `{base}`; only flight-search and hotel-search can be extended"),
+            })?;
+        let base: Flow = parse_toml(base, text)?;
+        flow.form = flow.form.or(base.form);
+        flow.params = base.params.into_iter().chain(flow.params).collect();
+        flow.steps = base.steps.into_iter().chain(flow.steps).collect();
+    }
+    validated(flow, lexicon).map(Arc::new).map_err(|problem| ConfigError::Flow { file: name.into(), problem })
 }
 
 fn require(holds: bool, problem: impl FnOnce() -> String) -> Result<(), String> {
@@ -93,6 +106,7 @@ fn check_step(step: &Step, flow: &Flow, lexicon: &Lexicon) -> Result<(), String>
     }
     let param = step.param.as_ref().map(|name| &flow.params[name]);
     let has_value = match step.action.takes() {
+        _ if step.action == Action::Expect && !step.label.is_empty() => param.is_none() && step.value.is_none(),
         Some(kind) => param.map_or(step.fixed_value().is_some(), |param| param.kind == kind && step.value.is_none()),
         None => param.is_none() && step.value.is_none(),
     };
@@ -100,7 +114,7 @@ fn check_step(step: &Step, flow: &Flow, lexicon: &Lexicon) -> Result<(), String>
         Some(kind) => format!("needs either a `param` or a `value` of the type {}", format!("{kind:?}").to_lowercase()),
         None => "takes no `param` or `value`; remove it".into(),
     })?;
-    if step.action == Action::ReadOffers {
+    if step.action == Action::ReadOffers || step.action == Action::Expect && step.label.is_empty() {
         return Ok(());
     }
     require(lexicon.label_names().any(|name| name == step.label), || {
@@ -129,19 +143,37 @@ fn in_order(mut flow: Flow) -> Result<Flow, String> {
         let ids: Vec<_> = cycle.iter().chain(cycle.first()).map(|node| flow.steps[node.index()].id.as_str()).collect();
         return Err(format!("the steps form a cycle ({}); remove one `after` between them", ids.join(" -> ")));
     }
-    let doing =
-        |action| nodes.iter().copied().filter(|node| flow.steps[node.index()].action == action).collect::<Vec<_>>();
-    let (submits, reads) = (doing(Action::Submit), doing(Action::ReadOffers));
-    require(submits.len() == 1 && reads.len() <= 1, || {
-        "it needs one `submit` step, and at most one `read_offers` step".into()
-    })?;
     let mut space = DfsSpace::new(&graph);
-    for (step, &node) in flow.steps.iter().zip(&nodes) {
-        let (later, earlier, side) =
-            if reads.contains(&node) { (node, submits[0], "after") } else { (submits[0], node, "before") };
-        require(has_path_connecting(&graph, later, earlier, Some(&mut space)), || {
-            format!("step `{}` must come {side} `{}`; add an `after`", step.id, flow.steps[submits[0].index()].id)
-        })?;
+    let step = |node: NodeIndex| &flow.steps[node.index()];
+    for &turn in nodes.iter().filter(|&&node| step(node).action.ends_stage()) {
+        for &node in &nodes {
+            let mut follows = |later, earlier| has_path_connecting(&graph, later, earlier, Some(&mut space));
+            require(follows(node, turn) || follows(turn, node), || {
+                format!("step `{}` must come before or after `{}`; add an `after`", step(node).id, step(turn).id)
+            })?;
+        }
+    }
+    let sorted: Vec<_> = groups.iter().map(|group| step(group[0])).collect();
+    require(sorted.iter().any(|each| each.action == Action::Submit), || "it needs a `submit` step".into())?;
+    for (at, each) in sorted.iter().enumerate() {
+        let turn = sorted[at..].iter().map(|later| later.action).find(|action| action.ends_stage());
+        let is_conditional = each.when.is_some()
+            || each.unless.is_some()
+            || each.param.as_ref().is_some_and(|name| flow.params[name].optional);
+        let problem = match each.action {
+            action if !action.ends_stage() && turn != Some(Action::Submit) => {
+                "sets a field that no `submit` step sends; add one after it"
+            }
+            action if action.ends_stage() && is_conditional => {
+                "turns the page, so it must always apply; remove its condition"
+            }
+            Action::SelectOffer if at == 0 || sorted[at - 1].action != Action::ReadOffers => {
+                "must come just after a `read_offers` step"
+            }
+            Action::Pay if at + 1 < sorted.len() => "pays, so it must be the last step",
+            _ => continue,
+        };
+        return Err(format!("step `{}` {problem}", each.id));
     }
     let mut steps: Vec<_> = flow.steps.into_iter().map(Some).collect();
     flow.steps = groups.iter().filter_map(|group| steps[group[0].index()].take()).collect();

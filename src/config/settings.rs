@@ -7,6 +7,7 @@ use etcetera::BaseStrategy;
 
 use super::ConfigError;
 use crate::domain::money::Currency;
+use crate::domain::{Filter, Money};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -19,6 +20,9 @@ pub struct Settings {
     pub load_media: bool,
     /// What a bare `$`, `¥` or `kr` means where the page does not say.
     pub currency: Option<Currency>,
+    pub filter: Filter,
+    /// The most that a `pay` step may pay. Unset, it only reads the total.
+    pub pay_up_to: Option<Money>,
     /// How long one search may take.
     pub deadline: Duration,
     /// Whether an answer keeps its trace, as a refusal always does.
@@ -36,6 +40,8 @@ impl Settings {
             browser_args: Vec::new(),
             load_media: false,
             currency: None,
+            filter: Filter::default(),
+            pay_up_to: None,
             deadline,
             always_trace: false,
         }

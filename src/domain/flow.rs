@@ -7,6 +7,8 @@ use serde::Deserialize;
 #[serde(deny_unknown_fields)]
 pub struct Flow {
     pub name: String,
+    /// A built-in flow whose parameters and steps come before this one's.
+    pub extends: Option<String>,
     /// The lexicon's form that the steps' labels belong to.
     pub form: Option<String>,
     #[serde(default)]
@@ -23,6 +25,9 @@ pub struct Param {
     pub kind: ParamKind,
     #[serde(default)]
     pub optional: bool,
+    /// Never shown in a result, a message or a trace.
+    #[serde(default)]
+    pub secret: bool,
     /// A page needs no control for a parameter at its default.
     pub default: Option<serde_json::Value>,
     pub min: Option<u32>,
@@ -98,25 +103,29 @@ pub enum Action {
     Empty,
     Submit,
     ReadOffers,
+    /// Presses the button of one of the offers that were read.
+    SelectOffer,
+    /// Reads the total, and pays only if told to.
+    Pay,
+    /// Waits for a control or a text that shows that the form did its work.
+    Expect,
 }
 
 impl Action {
+    /// Whether it turns the page or reads it, as against setting a field.
+    pub fn ends_stage(self) -> bool {
+        matches!(self, Action::Submit | Action::ReadOffers | Action::SelectOffer | Action::Pay | Action::Expect)
+    }
+
     /// The kind of value that it needs.
     pub fn takes(self) -> Option<ParamKind> {
         match self {
-            Action::Text => Some(ParamKind::Text),
+            Action::Text | Action::SelectOffer | Action::Expect => Some(ParamKind::Text),
             Action::Place => Some(ParamKind::Place),
             Action::Date => Some(ParamKind::Date),
             Action::Count => Some(ParamKind::Count),
             Action::Choose => Some(ParamKind::Choice),
-            Action::Tick | Action::Untick | Action::Empty | Action::Submit | Action::ReadOffers => None,
+            Action::Tick | Action::Untick | Action::Empty | Action::Submit | Action::ReadOffers | Action::Pay => None,
         }
-    }
-}
-
-impl Step {
-    /// The parameters whose showing on the results page vouches for this step.
-    pub fn witnesses(&self) -> &[String] {
-        if self.confirmed_by.is_empty() { self.param.as_slice() } else { &self.confirmed_by }
     }
 }

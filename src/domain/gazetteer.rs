@@ -88,7 +88,8 @@ impl City {
                 if first.is_ascii() {
                     folded.starts_with(first.to_ascii_lowercase())
                 } else {
-                    own.len().abs_diff(name.len()) <= MOST_ACCENTS && (first < '\u{0250}') == folded.is_ascii()
+                    own.len().abs_diff(name.len()) <= MOST_ACCENTS
+                        && (first < '\u{0250}') == folded.starts_with(|c: char| c < '\u{0250}')
                 }
             })
         };

@@ -1,6 +1,7 @@
 //! Money, dates, places, flows, queries and outcomes: plain types and pure functions. Nothing here knows of a browser.
 
 pub mod dates;
+mod filter;
 mod flow;
 mod gazetteer;
 mod locale;
@@ -9,7 +10,9 @@ mod outcome;
 mod place;
 mod query;
 pub mod route;
+mod secrets;
 
+pub use filter::Filter;
 pub use flow::{Action, Flow, Param, ParamKind, Step};
 pub use gazetteer::{Airport, City};
 pub use locale::{DateOrder, Locale, LocaleData};

@@ -19,6 +19,12 @@ pub struct Money {
     pub currency: Currency,
 }
 
+impl std::fmt::Display for Money {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {}", self.amount, self.currency.code())
+    }
+}
+
 fn as_code<S: Serializer>(currency: &Currency, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_str(currency.code())
 }
@@ -103,7 +109,8 @@ impl Signs {
         let mut amounts: Vec<Amount<'_>> = Vec::new();
         for hit in self.automaton.find_iter(text) {
             let (sign, before, after) = (&self.signs[hit.pattern()], &text[..hit.start()], &text[hit.end()..]);
-            let is_letter = |c: char| c.is_ascii_alphabetic();
+            // Scripts from Thai on put no space between words.
+            let is_letter = |c: char| c.is_alphabetic() && c < '\u{0E00}';
             let glued_before = before.ends_with(is_letter)
                 && (sign.text.starts_with(is_letter) || sign.text == "$" && !is_code_before(before));
             if glued_before || after.starts_with(is_letter) && sign.text.ends_with(is_letter) {

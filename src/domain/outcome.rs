@@ -46,6 +46,14 @@ pub enum Reason {
     UnclearPrice,
     /// Nothing says which currency a sign stands for.
     UnclearCurrency,
+    /// An offer does not show what a filter asks about.
+    UnclearOffer,
+    /// The total is above the limit, or in another currency.
+    OverLimit,
+    /// A payment for this trip was tried before.
+    AlreadyPaid,
+    /// The pay button was pressed, and the page did not say that it worked.
+    PaymentUnknown,
     /// The list could not be read to its end.
     Partial,
     /// The parameters are not valid.
@@ -58,6 +66,8 @@ pub enum Reason {
     Unreachable,
     /// The site answered with an error.
     SiteError,
+    /// The state folder cannot be written.
+    Storage,
     /// The deadline passed.
     Timeout,
     /// The browser could not be started, crashed, or refused a command.
@@ -70,8 +80,9 @@ impl Reason {
         match self {
             Challenge | Refused | LogIn | Paused => Status::Blocked,
             NotFound | Ambiguous | NotOffered | NotKept | QueryMismatch | Unconfirmed => Status::NeedsReview,
-            NoOffers | UnclearPrice | UnclearCurrency | Partial => Status::NeedsReview,
-            BadInput | Covered | Consent | Unreachable | SiteError | Timeout | Browser => Status::Failed,
+            NoOffers | UnclearPrice | UnclearCurrency | UnclearOffer | Partial => Status::NeedsReview,
+            OverLimit | AlreadyPaid | PaymentUnknown => Status::NeedsReview,
+            BadInput | Covered | Consent | Unreachable | SiteError | Storage | Timeout | Browser => Status::Failed,
         }
     }
 }
@@ -185,15 +196,10 @@ impl Confirmed {
 pub enum Answer {
     /// Empty only for a flow that reads no offers.
     Offers(Vec<Offer>, Confirmed),
-    /// The page says that there are none.
+    /// The page says that there are none, or a filter leaves none.
     NoResults(Confirmed),
-}
-
-impl Answer {
-    /// From what was read of a results page, which is nothing only where the page says so.
-    pub fn new(offers: Vec<Offer>, confirmed: Confirmed) -> Answer {
-        if offers.is_empty() { Answer::NoResults(confirmed) } else { Answer::Offers(offers, confirmed) }
-    }
+    /// `receipt` is the page's word that the payment went through.
+    Paid { offer: Box<Offer>, confirmed: Confirmed, receipt: String },
 }
 
 /// A score as it is reported: to three decimals.
@@ -241,18 +247,28 @@ impl Outcome {
 
     pub fn status(&self) -> Status {
         match &self.result {
-            Ok(Answer::Offers(..)) => Status::Ok,
+            Ok(Answer::Offers(..) | Answer::Paid { .. }) => Status::Ok,
             Ok(Answer::NoResults(_)) => Status::NoResults,
             Err(stop) => stop.reason.status(),
         }
     }
 
     pub fn offers(&self) -> &[Offer] {
-        if let Ok(Answer::Offers(offers, _)) = &self.result { offers } else { &[] }
+        match &self.result {
+            Ok(Answer::Offers(offers, _)) => offers,
+            Ok(Answer::Paid { offer, .. }) => std::slice::from_ref(offer),
+            _ => &[],
+        }
+    }
+
+    pub fn receipt(&self) -> Option<&str> {
+        if let Ok(Answer::Paid { receipt, .. }) = &self.result { Some(receipt) } else { None }
     }
 
     pub fn confirmed(&self) -> Option<&Confirmed> {
-        self.result.as_ref().ok().map(|(Answer::Offers(_, confirmed) | Answer::NoResults(confirmed))| confirmed)
+        self.result.as_ref().ok().map(
+            |(Answer::Offers(_, confirmed) | Answer::NoResults(confirmed) | Answer::Paid { confirmed, .. })| confirmed,
+        )
     }
 }
 
@@ -267,6 +283,8 @@ impl Serialize for Outcome {
             offers: &'a [Offer],
             #[serde(skip_serializing_if = "Option::is_none")]
             confirmed: Option<&'a Confirmed>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            paid: Option<&'a str>,
             url: Option<&'a str>,
             elapsed_ms: u64,
             steps: &'a [StepReport],
@@ -279,6 +297,7 @@ impl Serialize for Outcome {
             params: &self.params,
             offers: self.offers(),
             confirmed: self.confirmed(),
+            paid: self.receipt(),
             url: self.url.as_deref(),
             elapsed_ms: self.elapsed_ms,
             steps: &self.steps,

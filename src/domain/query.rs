@@ -140,7 +140,7 @@ impl Query {
 impl Param {
     pub fn parse(&self, name: &str, json: &Json) -> Result<Value, QueryError> {
         let malformed = || {
-            let given = json.to_string().chars().take(60).collect();
+            let given = if self.secret { "not valid".into() } else { json.to_string().chars().take(60).collect() };
             QueryError::Malformed { name: name.into(), given, expected: self.expectation() }
         };
         let raw = match json {

@@ -13,7 +13,8 @@ pub use inspect::{Inspection, Ranked};
 use crate::act::Actor;
 use crate::browser::{BrowserError, Network, Tab};
 use crate::config::{Lexicons, Settings};
-use crate::domain::{Answer, Confirmed, Outcome, Params, Query, Reason, Stop};
+use crate::domain::{Action, Answer, Confirmed, Outcome, Params, Query, Reason, Stop};
+use crate::flow::{self, Ledger};
 use crate::index::{Epoch, Live, Locales, SiteMemory, Sites};
 use crate::results::{Asked, harvest};
 use crate::trace::Trace;
@@ -47,13 +48,30 @@ impl Engine {
 
     /// Runs one search. Searches that run at once have a browser context each.
     pub async fn run(&self, site: &Url, query: &Query) -> Outcome {
-        if let Err(paused) = self.courtesy.take_turn(site).await {
-            return Outcome::stopped(query.params.clone(), paused);
+        self.search(site, query).await.without_secrets(&query.flow)
+    }
+
+    async fn search(&self, site: &Url, query: &Query) -> Outcome {
+        let paying =
+            query.flow.steps.iter().find(|step| step.action == Action::Pay && self.settings.pay_up_to.is_some());
+        let unpaid = paying.map_or(Ok(()), |step| {
+            Ledger::new(&self.settings.home, site, query).check().map_err(|stop| stop.at(&step.id))
+        });
+        if let Err(stop) = unpaid.and(self.courtesy.take_turn(site).await) {
+            return Outcome::stopped(query.params.clone(), stop);
         }
         self.traced(query.params.clone(), async |trace| {
             let memory = self.sites.recall(site, &query.flow.name);
+            // A search can be sent twice. Any other form may have done something the first time.
+            let is_search = query.flow.steps.iter().any(|step| step.action == Action::ReadOffers);
             let first = self.attempt(site, query, &memory, trace).await;
-            let Some(stop) = first.as_ref().err().filter(|stop| may_be_our_doing(stop.reason)) else { return first };
+            let Some(stop) = first
+                .as_ref()
+                .err()
+                .filter(|stop| may_be_our_doing(stop.reason) && trace.record().forms_sent <= usize::from(is_search))
+            else {
+                return first;
+            };
             trace.note(format!("{}; trying again at the page's own pace", stop.message));
             trace.record().on_timeout = Some(stop.clone().at(&trace.step()));
             self.courtesy.take_turn(site).await?;
@@ -70,10 +88,13 @@ impl Engine {
             let tab = self.pool.take(network_for(page)).await?;
             let mut actor = Actor { live: self.open(&tab, page, None, Vec::new(), trace).await?, trace, hurry: false };
             trace.begin("offers");
-            let found =
+            let mut found =
                 harvest(&mut actor, Epoch::BEGINNING, &Asked { currency: self.settings.currency, ..Asked::default() })
                     .await?;
-            Ok(Answer::new(found.offers, Confirmed::check(found.findings, &[])?))
+            found.keep(&self.settings.filter)?;
+            let (offers, confirmed): (Vec<_>, _) =
+                (found.offers.into_iter().map(|(offer, _)| offer).collect(), Confirmed::check(found.findings, &[])?);
+            Ok(if offers.is_empty() { Answer::NoResults(confirmed) } else { Answer::Offers(offers, confirmed) })
         })
         .await
     }
@@ -127,7 +148,7 @@ impl Engine {
             }
         };
         let mut actor = Actor { live, trace, hurry: !memory.needs_patience };
-        let result = crate::flow::run(&mut actor, query, self.settings.currency).await;
+        let result = flow::run(&mut actor, site, query, &self.settings).await;
         match &result {
             Ok(_) => {
                 if let Err(error) = self.sites.keep(site, &query.flow.name, &memory) {

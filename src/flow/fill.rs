@@ -1,12 +1,15 @@
 //! Carries out the plan's moves until every field has been read back, and then sends the form.
 
+use std::sync::Arc;
+
 use actiondex_snapshot::{Choice, Control, Focus, score};
 
 use super::plan::{Move, plan};
+use super::purchase::check_harmless;
 use super::seek::{Found, Seeker};
 use crate::act::{Act, Actor, Missed};
 use crate::domain::{Action, Reason, Stop};
-use crate::index::Epoch;
+use crate::index::{Epoch, View};
 use crate::page::{Miss, Notice};
 use crate::widgets::{self, Halt, Scene, Task, overlay, popup};
 
@@ -17,8 +20,8 @@ const MOST_MOVES_PER_STEP: usize = 6;
 /// How deep popups may open from popups.
 const MOST_DEPTH: usize = 2;
 
-/// Returns the moment before the form was sent.
-pub async fn fill_and_send(actor: &mut Actor<'_>, tasks: &mut [Task<'_>]) -> Result<Epoch, Stop> {
+/// Returns the moment before the form was sent and the page then, unless it needed no sending.
+pub async fn fill_and_send(actor: &mut Actor<'_>, tasks: &mut [Task<'_>]) -> Result<Option<(Epoch, Arc<View>)>, Stop> {
     let mut seeker = Seeker::default();
     for _ in 0..MOST_MOVES_PER_STEP * tasks.len() {
         let view = actor.view();
@@ -33,8 +36,15 @@ pub async fn fill_and_send(actor: &mut Actor<'_>, tasks: &mut [Task<'_>]) -> Res
                 actor.live.widen().await?;
                 continue;
             }
+            Move::Done
+                if tasks
+                    .last()
+                    .is_some_and(|last| last.is_skippable && scene.index.likely(&last.step.label).next().is_none()) =>
+            {
+                return Ok(None);
+            }
             Move::Done => match send(actor, tasks, &scene).await {
-                Ok(Ok(epoch)) => return Ok(epoch),
+                Ok(Ok(epoch)) => return Ok(Some((epoch, view.clone()))),
                 Ok(Err(next)) => next,
                 Err(Halt::Replan) => continue,
                 Err(Halt::Stop(stop)) => return Err(stop),
@@ -92,7 +102,10 @@ async fn carry_out(actor: &mut Actor<'_>, tasks: &mut [Task<'_>], next: Move, de
             tasks[at].is_set = false;
             Box::pin(visit(actor, tasks, &opener, depth + 1)).await
         }
-        Move::Refuse(at, stop) => Err(stop.at(&tasks[at].step.id).into()),
+        Move::Refuse(at, stop) => {
+            actor.trace.begin(&tasks[at].step.id);
+            Err(stop.into())
+        }
         Move::Seek(_) | Move::Done => Ok(()),
     }
 }
@@ -126,7 +139,7 @@ async fn visit(actor: &mut Actor<'_>, tasks: &mut [Task<'_>], opener: &Control, 
 
 /// Sends the form in a batch of its own, or says what must happen first.
 async fn send(actor: &mut Actor<'_>, tasks: &mut [Task<'_>], scene: &Scene<'_>) -> Result<Result<Epoch, Move>, Halt> {
-    let at = tasks.iter().position(|task| task.step.action == Action::Submit).unwrap_or_default();
+    let at = tasks.len() - 1;
     let task = &mut tasks[at];
     begin(actor, task)?;
     let button = match scene.index.choose(&task.step.label) {
@@ -146,14 +159,17 @@ async fn send(actor: &mut Actor<'_>, tasks: &mut [Task<'_>], scene: &Scene<'_>) 
         }
     };
     task.note(scene, button);
+    scene.view.page.get(button.control.handle).map_or(Ok(()), |node| check_harmless(scene.view, node))?;
     let (epoch, acts) = (actor.live.epoch(), [Act::click(button.control.handle)]);
     actor.live.tab.follow_windows_of(actor.live.home_of(button.control.handle).map(|(world, _)| world));
     actor.notify(Notice::Submit);
+    actor.trace.record().forms_sent += 1;
     let missed = actor.fire(&acts).await?;
     if missed.is_some_and(|missed| missed.begun == 0 || matches!(missed.miss, Miss::Covered { .. }))
         && !epoch.is_left(&actor.view())
     {
         actor.notify(Notice::Unsent);
+        actor.trace.record().forms_sent -= 1;
         clear_the_way(actor, &acts, missed).await?;
         return Err(Halt::Replan);
     }

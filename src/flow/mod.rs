@@ -1,36 +1,119 @@
 //! Walks a flow's DAG over the live index. It knows steps, labels and values, and nothing of what they are for.
+//!
+//! A flow is a row of stages. Each fills some fields, in whatever order the page allows, and ends in one step that
+//! turns the page or reads it.
 
 mod fill;
+mod ledger;
 mod plan;
+mod purchase;
 mod seek;
 
+use actiondex_snapshot::{Node, fold, has_word};
+use url::Url;
+
 use crate::act::Actor;
-use crate::domain::money::Currency;
-use crate::domain::{Action, Answer, Confirmed, Query, Stop};
+use crate::config::Settings;
+use crate::domain::{Action, Answer, Confirmed, Query, Reason, Step, Stop, Value};
+use crate::index::{Epoch, View};
 use crate::page::Whose;
-use crate::results::{Asked, harvest};
+use crate::results::{Asked, Harvest, block, harvest, site_error};
 use crate::widgets::Task;
+pub use ledger::Ledger;
 
-/// Fills the form, sends it, and reads the answer.
-pub async fn run(actor: &mut Actor<'_>, query: &Query, currency: Option<Currency>) -> Result<Answer, Stop> {
-    let steps = || query.flow.steps.iter().filter(|step| query.applies(step));
-    let mut tasks: Vec<_> =
-        steps().filter(|step| step.action != Action::ReadOffers).map(|step| Task::new(step, query)).collect();
-    let sent = fill::fill_and_send(actor, &mut tasks).await;
-    actor.trace.record().steps = tasks.iter().filter_map(Task::report).collect();
-    let epoch = sent?;
-
-    let unsure = tasks.iter().filter(|task| task.is_unsure());
-    let needed: Vec<_> = unsure
-        .flat_map(|task| task.step.witnesses().iter().map(|param| (param.clone(), task.step.id.clone())))
-        .collect();
-    let Some(read) = steps().find(|step| step.action == Action::ReadOffers) else {
+/// Carries out every step that applies.
+pub async fn run(actor: &mut Actor<'_>, site: &Url, query: &Query, settings: &Settings) -> Result<Answer, Stop> {
+    let steps: Vec<_> = query.flow.steps.iter().filter(|step| query.applies(step)).collect();
+    let mut asked = Asked { currency: settings.currency, ..Asked::of(query) };
+    let (mut epoch, mut found, mut needed) = (Epoch::BEGINNING, Harvest::default(), Vec::new());
+    let mut answer = None;
+    actor.trace.record().steps.clear();
+    for (number, stage) in steps.split_inclusive(|step| step.action.ends_stage()).enumerate() {
+        let last = stage[stage.len() - 1];
+        actor.trace.begin(&last.id);
+        match last.action {
+            Action::Submit => {
+                let mut tasks: Vec<_> = stage.iter().map(|step| Task::new(step, query)).collect();
+                tasks.iter_mut().for_each(|task| task.form = task.form.filter(|_| number == 0));
+                let sent = fill::fill_and_send(actor, &mut tasks).await;
+                actor.live.leave_form();
+                actor.trace.record().steps.extend(tasks.iter().filter_map(Task::report));
+                if let Some((moment, view)) = sent? {
+                    (epoch, asked.form_page) = (moment, view.page.root().map(Node::text).unwrap_or_default());
+                }
+                let unsure = tasks.iter().filter(|task| task.is_unsure());
+                needed.extend(
+                    unsure.flat_map(|task| task.witnesses().into_iter().map(|param| (param, task.step.id.clone()))),
+                );
+                let shown = tasks.iter().find_map(|task| task.date_order);
+                asked.date_order = asked.date_order.or(shown).or(actor.view().locale.date_order);
+            }
+            Action::ReadOffers => {
+                found = harvest(actor, epoch, &asked).await?;
+                let confirmed = Confirmed::check(std::mem::take(&mut found.findings), &std::mem::take(&mut needed))?;
+                found.keep(&settings.filter)?;
+                if found.offers.is_empty() {
+                    return Ok(Answer::NoResults(confirmed));
+                }
+                answer = Some(Answer::Offers(found.offers.iter().map(|(offer, _)| offer.clone()).collect(), confirmed));
+            }
+            Action::SelectOffer => epoch = purchase::select(actor, &mut found, last, query).await?,
+            Action::Pay => {
+                let ledger = Ledger::new(&settings.home, site, query);
+                let order = purchase::Order {
+                    asked: &asked,
+                    chosen: &found,
+                    needed: &needed,
+                    limit: settings.pay_up_to,
+                    ledger,
+                    task: Task::new(last, query),
+                };
+                return purchase::check_out(actor, epoch, order).await;
+            }
+            _ => {
+                expect(actor, epoch, last, query).await?;
+                needed.clear();
+            }
+        }
+    }
+    if answer.is_none() {
         actor.settle(Whose::Recent).await?;
-        return Ok(Answer::Offers(Vec::new(), Confirmed::check(Vec::new(), &needed)?));
+        let (view, response) = (actor.view(), actor.live.tab.response());
+        site_error(&view, &response).map_or(Ok(()), |error| Err(block(&view, &response).unwrap_or(error)))?;
+    }
+    let confirmed = Confirmed::check(Vec::new(), &needed)?;
+    Ok(answer.unwrap_or(Answer::Offers(Vec::new(), confirmed)))
+}
+
+/// Waits for the control or the text that shows that a form did its work.
+async fn expect(actor: &mut Actor<'_>, epoch: Epoch, step: &Step, query: &Query) -> Result<(), Stop> {
+    let text = if let Some(Value::Text(text)) = query.value_of(step) { Some(text) } else { None };
+    let is_there = |view: &View| match &text {
+        Some(text) => view
+            .page
+            .root()?
+            .lines()
+            .iter()
+            .find(|line| {
+                line.parts.iter().any(|&(_, node)| epoch.precedes(node)) && has_word(&fold(&line.text), &fold(text))
+            })
+            .map(drop),
+        None => view
+            .index()
+            .likely(&step.label)
+            .find(|each| view.seen(each.control.handle).is_some_and(|node| epoch.precedes(node)))
+            .map(drop),
     };
-    actor.trace.begin(&read.id);
-    let date_order = tasks.iter().find_map(|task| task.date_order).or(actor.view().locale.date_order);
-    let found = harvest(actor, epoch, &Asked { date_order, currency, ..Asked::of(query) }).await?;
-    let confirmed = Confirmed::check(found.findings, &needed)?;
-    Ok(Answer::new(found.offers, confirmed))
+    if actor.until(seek::PATIENCE_FOR_FORM, is_there).await?.is_some() {
+        return Ok(());
+    }
+    let (view, response) = (actor.view(), actor.live.tab.response());
+    let missing = format!(
+        "the page does not show {}; {}",
+        text.as_ref().map_or(step.label.clone(), |text| format!("{text:?}")),
+        view.news_since(epoch)
+    );
+    Err(block(&view, &response)
+        .or_else(|| site_error(&view, &response))
+        .unwrap_or(Stop::new(Reason::Unconfirmed, missing)))
 }

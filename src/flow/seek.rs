@@ -12,7 +12,7 @@ use crate::results::{block, site_error};
 use crate::widgets::{self, Halt, Scene, State, Task, click, is_on, overlay, popup};
 
 /// How long a page at rest may take to draw a form, through work that we cannot see.
-const PATIENCE_FOR_FORM: Duration = Duration::from_secs(3);
+pub const PATIENCE_FOR_FORM: Duration = Duration::from_secs(3);
 /// The same for one control of a form that is there.
 const PATIENCE_FOR_CONTROL: Duration = Duration::from_millis(500);
 

@@ -49,6 +49,7 @@ pub struct Live<'t> {
     last_base: NodeId,
     /// Where the hot cache says to look first. Empty once the whole page is followed.
     locators: Vec<String>,
+    form: Option<String>,
     view: Arc<View>,
 }
 
@@ -72,7 +73,7 @@ impl<'t> Live<'t> {
             failed_request: None,
             locale: NO_LOCALE.get_or_init(|| Arc::new(Locale::new(LocaleData::default(), &Default::default()))).clone(),
             lexicon: lexicons.base(),
-            form,
+            form: None,
             index: OnceLock::new(),
         });
         let (documents, frames) = Default::default();
@@ -86,6 +87,7 @@ impl<'t> Live<'t> {
             frames,
             last_base: 0,
             locators,
+            form,
             view,
         };
         live.refresh(None).await?;
@@ -100,6 +102,11 @@ impl<'t> Live<'t> {
     pub fn located(&self, locator: &str) -> Option<NodeId> {
         let at = self.locators.iter().position(|each| each == locator)?;
         *self.documents.first()?.last.as_ref()?.located.get(at)?
+    }
+
+    /// From the next change on, any form counts, and not only the one given at the start.
+    pub fn leave_form(&mut self) {
+        self.form = None;
     }
 
     pub fn epoch(&self) -> Epoch {
@@ -275,7 +282,7 @@ impl<'t> Live<'t> {
             failed_request,
             locale: self.locale(self.spoken.unwrap_or(language), &lexicon).await?,
             lexicon,
-            form: old.form.clone(),
+            form: self.form.clone(),
             index: OnceLock::new(),
         });
         Ok(())

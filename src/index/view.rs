@@ -45,6 +45,18 @@ impl View {
         self.page.root().into_iter().flat_map(Node::texts)
     }
 
+    /// What has appeared since a moment, as a clause for a message.
+    pub fn news_since(&self, epoch: Epoch) -> String {
+        const MOST_CHARACTERS: usize = 160;
+        let new: Vec<_> = self.texts().filter(|&text| epoch.precedes(text)).collect();
+        let alerts: Vec<_> =
+            new.iter().copied().filter(|text| text.lineage().any(|outer| outer.role() == "alert")).collect();
+        let words: Vec<_> =
+            if alerts.is_empty() { new } else { alerts }.into_iter().map(|text| text.facts().text.trim()).collect();
+        let said: String = words.join(" ").chars().take(MOST_CHARACTERS).collect();
+        if said.is_empty() { "it did not change".into() } else { format!("it says {said:?}") }
+    }
+
     pub fn describe(&self, id: NodeId) -> String {
         self.page.get(id).map_or_else(|| "an element".into(), |node| node.element().describe())
     }

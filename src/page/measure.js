@@ -51,6 +51,7 @@ function measure(element, outer) {
   if (style.textDecorationLine.includes('line-through')) state |= STRUCK;
   if (position === 'fixed') state &= ~CLIPPED;
   if (position === 'fixed' || position === 'absolute') state |= isOffPage(box, position) ? FLOATING | FADED : FLOATING;
+  if (position === 'absolute' && /^rect\([01]px,? [01]px/.test(style.clip)) state |= FADED;
   if (overflowY !== 'visible' && display !== 'inline' && element !== document.body && element.parentNode !== document) {
     if (display !== 'contents' && (box.height <= SLIT || box.width <= SLIT)) state |= CLIPPED;
     if (overflowY !== 'hidden' && element.scrollHeight > element.clientHeight + SLIT) state |= SCROLLS;

@@ -3,7 +3,7 @@
 use jiff::civil::Date;
 
 use crate::domain::money::Currency;
-use crate::domain::{DateOrder, Place, Query, Value};
+use crate::domain::{Action, DateOrder, Place, Query, Value};
 
 /// One value that a step set.
 pub struct Wanted<T> {
@@ -24,6 +24,8 @@ pub struct Asked {
     pub choices: Vec<Wanted<String>>,
     /// As the form showed it, where it did.
     pub date_order: Option<DateOrder>,
+    /// All the text of the page on which the form was sent.
+    pub form_page: String,
     /// What a bare sign means where the page does not say.
     pub currency: Option<Currency>,
 }
@@ -31,7 +33,13 @@ pub struct Asked {
 impl Asked {
     pub fn of(query: &Query) -> Asked {
         let mut asked = Asked::default();
-        for step in query.flow.steps.iter().filter(|step| query.applies(step)) {
+        for step in query
+            .flow
+            .steps
+            .iter()
+            .take_while(|step| step.action != Action::ReadOffers)
+            .filter(|step| query.applies(step))
+        {
             let (name, label) = (step.param.as_ref().unwrap_or(&step.id).clone(), step.label.clone());
             match query.value_of(step) {
                 Some(Value::Place(value)) => asked.places.push(Wanted { name, label, value }),

@@ -61,7 +61,7 @@ fn name(sheet: &Sheet<'_>, row: Node<'_>) -> Option<String> {
 }
 
 /// Two capitals, or a capital and a digit, and then up to four digits: `SK 512`, `U28411`.
-fn flight_number(text: &str) -> Option<String> {
+pub fn flight_number(text: &str) -> Option<String> {
     let words: Vec<_> = text.split(|c: char| !c.is_ascii_alphanumeric() && c != ':').collect();
     words.iter().enumerate().find_map(|(at, word)| {
         let (carrier, own) = word.split_at_checked(2)?;

@@ -7,11 +7,11 @@ use actiondex_snapshot::NodeId;
 
 use super::loading::{self, Sign};
 use super::more::More;
-use super::reading::Reading;
+use super::reading::{Brief, Reading};
 use super::{Asked, signals};
 use crate::act::Actor;
 use crate::browser::Network;
-use crate::domain::{Finding, Offer, Reason, Stop};
+use crate::domain::{Filter, Finding, Offer, Reason, Stop};
 use crate::index::{Epoch, View};
 use crate::page::{Aim, Notice, Whose};
 use crate::widgets::{Halt, click, overlay};
@@ -25,18 +25,27 @@ const LONGEST_LULL: Duration = Duration::from_secs(8);
 /// How often a list is paged, extended or scrolled.
 const MOST_TURNS: usize = 100;
 
+#[derive(Default)]
 pub struct Harvest {
-    /// Empty where the page says that there are none.
-    pub offers: Vec<Offer>,
+    /// Each with the box that is its alone. Empty where the page says that there are none.
+    pub offers: Vec<(Offer, NodeId)>,
     pub findings: Vec<Finding>,
-    /// The row of each offer, for those that are still on the page.
-    pub rows: Vec<NodeId>,
+}
+
+impl Harvest {
+    pub fn keep(&mut self, filter: &Filter) -> Result<(), Stop> {
+        let verdicts: Vec<_> =
+            self.offers.iter().map(|(offer, _)| filter.admits(&offer.details)).collect::<Result<_, _>>()?;
+        let mut verdicts = verdicts.into_iter();
+        self.offers.retain(|_| verdicts.next() == Some(true));
+        Ok(())
+    }
 }
 
 /// Reads the offers that came after the epoch.
 pub async fn harvest(actor: &mut Actor<'_>, epoch: Epoch, asked: &Asked) -> Result<Harvest, Stop> {
     let is_saved = actor.live.tab.network == Network::Offline;
-    let mut reader = Reader { actor, epoch, asked, page: 1, is_saved };
+    let mut reader = Reader { actor, brief: Brief { epoch, asked, page: 1, model: None }, is_saved };
     let mut first = reader.whole(PATIENCE, |_| true).await?;
     if first.is_none() && reader.actor.live.tab.follow_any_window() {
         first = reader.whole(PATIENCE, |_| true).await?;
@@ -59,6 +68,7 @@ pub async fn harvest(actor: &mut Actor<'_>, epoch: Epoch, asked: &Asked) -> Resu
         }
         let is_other = |next: &Reading| next.listed != reading.listed;
         let view = reader.actor.view();
+        reader.brief.model = reading.last_row.map(|row| (view.clone(), row));
         let leads_away = |more: &More| {
             view.page
                 .get(more.button())
@@ -77,8 +87,8 @@ pub async fn harvest(actor: &mut Actor<'_>, epoch: Epoch, asked: &Asked) -> Resu
                             .ok_or_else(|| partial("the list went away"))?;
                         continue;
                     }
-                    Ok(()) if matches!(more, More::Tab(_)) => reader.page = 1,
-                    Ok(()) => reader.page += usize::from(matches!(more, More::Page(_))),
+                    Ok(()) if matches!(more, More::Tab(_)) => reader.brief.page = 1,
+                    Ok(()) => reader.brief.page += usize::from(matches!(more, More::Page(_))),
                 }
                 let next = reader
                     .whole(patience, |next| {
@@ -120,8 +130,7 @@ pub async fn harvest(actor: &mut Actor<'_>, epoch: Epoch, asked: &Asked) -> Resu
         reading = next;
     }
     reader.actor.trace.record().on_timeout = None;
-    let (offers, rows) = offers.into_iter().unzip();
-    Ok(Harvest { offers, findings, rows })
+    Ok(Harvest { offers, findings })
 }
 
 /// Adds what is new. Equal items within one view are separate offers; across views they are the same.
@@ -137,9 +146,7 @@ fn unite<T: Clone>(all: &mut Vec<T>, next: &[T], is_same: impl Fn(&T, &T) -> boo
 
 struct Reader<'a, 't> {
     actor: &'a mut Actor<'t>,
-    epoch: Epoch,
-    asked: &'a Asked,
-    page: usize,
+    brief: Brief<'a>,
     /// Whether the page is a file, which has no server to ask for more.
     is_saved: bool,
 }
@@ -159,7 +166,7 @@ impl Reader<'_, '_> {
             let (seen, reading) = match last.take() {
                 Some((seen, reading)) if Arc::ptr_eq(&seen, &view) => (seen, reading),
                 before => {
-                    let reading = Reading::of(&view, self.epoch, self.asked, self.page);
+                    let reading = Reading::of(&view, &self.brief);
                     let listed = |reading: &Result<Reading, Stop>| reading.as_ref().map(|own| own.listed.clone()).ok();
                     if before.is_none_or(|(_, before)| listed(&before) != listed(&reading)) {
                         self.actor.notify(Notice::Progress);
@@ -188,7 +195,7 @@ impl Reader<'_, '_> {
                 }
             }
             let rows: Vec<_> = reading.iter().flat_map(|own| &own.offers).map(|&(_, row)| row).collect();
-            let is_loading = match loading::sign(&view, self.epoch, &rows, self.is_saved) {
+            let is_loading = match loading::sign(&view, self.brief.epoch, &rows, self.is_saved) {
                 Some(Sign::Sure(node)) if has_offers => {
                     let stop = Stop::new(
                         Reason::Partial,
@@ -201,7 +208,7 @@ impl Reader<'_, '_> {
                     true
                 }
                 Some(Sign::Sure(_)) => true,
-                None if !loading::has_bar(&view, self.epoch, &rows) => false,
+                None if !loading::has_bar(&view, self.brief.epoch, &rows) => false,
                 _ => {
                     changed.elapsed() < LONGEST_LULL
                         && (self.actor.may_change().await? || !Arc::ptr_eq(&view, &self.actor.view()))
@@ -215,7 +222,7 @@ impl Reader<'_, '_> {
                     return Err(Stop::new(reason, format!("a request for results was answered with {status}")));
                 } else if has_answer && !is_mixed && reading.as_ref().map_or(true, &is_wanted) {
                     return reading.map(Some);
-                } else if !has_answer && !has_declined && self.epoch.is_left(&view) {
+                } else if !has_answer && !has_declined && self.brief.epoch.is_left(&view) {
                     has_declined = overlay::decline_page(self.actor).await?;
                 }
                 if rested.get_or_insert_with(Instant::now).elapsed() >= patience {
@@ -234,16 +241,7 @@ impl Reader<'_, '_> {
     }
 
     fn nothing(&self) -> Stop {
-        const MOST_CHARACTERS: usize = 160;
-        let view = self.actor.view();
-        let new: Vec<_> =
-            view.texts().filter(|&text| self.epoch.precedes(text)).map(|text| text.facts().text.trim()).collect();
-        let said: String = new.join(" ").chars().take(MOST_CHARACTERS).collect();
-        let message = if said.is_empty() {
-            "the page did not change when the form was sent".into()
-        } else {
-            format!("the page shows neither offers nor word that there are none; it says {said:?}")
-        };
-        Stop::new(Reason::NoOffers, message)
+        let news = self.actor.view().news_since(self.brief.epoch);
+        Stop::new(Reason::NoOffers, format!("the page shows neither offers nor word that there are none; {news}"))
     }
 }

@@ -3,6 +3,7 @@
 //! Only `harvest` waits and clicks. The rest are pure functions of one view of the page.
 
 mod asked;
+mod bill;
 mod currency;
 mod details;
 mod fare;
@@ -17,5 +18,6 @@ mod strays;
 mod summary;
 
 pub use asked::Asked;
+pub use bill::bill;
 pub use harvest::{Harvest, harvest};
-pub use signals::{block, site_error};
+pub use signals::{block, notice, site_error};

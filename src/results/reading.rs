@@ -1,5 +1,7 @@
 //! All that one view of a results page says.
 
+use std::sync::Arc;
+
 use actiondex_snapshot::{Flags, Node, NodeId, Term};
 use rust_decimal::Decimal;
 
@@ -15,9 +17,20 @@ use crate::index::{Epoch, View};
 /// A list of this many rows may be the first helping of one that grows as it is scrolled.
 const LONG_LIST: usize = 8;
 
+/// What is known before a view is read.
+pub struct Brief<'a> {
+    /// Only what came after it counts.
+    pub epoch: Epoch,
+    pub asked: &'a Asked,
+    /// The number of the list's page that is showing.
+    pub page: usize,
+    /// A row of the page before.
+    pub model: Option<(Arc<View>, NodeId)>,
+}
+
 #[derive(Default)]
 pub struct Reading {
-    /// Each with its row.
+    /// Each with the box that is its alone.
     pub offers: Vec<(Offer, NodeId)>,
     /// The text of every row that the page may count, also those that are sold out or set aside.
     pub listed: Vec<String>,
@@ -33,13 +46,16 @@ pub struct Reading {
 }
 
 impl Reading {
-    /// Reads what came after the epoch. `page` is the number of the list's page that is showing.
-    pub fn of(view: &View, epoch: Epoch, asked: &Asked, page: usize) -> Result<Reading, Stop> {
+    pub fn of(view: &View, brief: &Brief<'_>) -> Result<Reading, Stop> {
+        let Brief { epoch, asked, page, .. } = *brief;
+        let model = brief.model.as_ref().and_then(|(view, row)| view.page.get(*row));
         let sheet = Sheet::new(view);
         let is_fresh = |node: Node<'_>| epoch.precedes(node);
-        let all = rows::find(&sheet, is_fresh).ok_or_else(|| {
+        let mut all = rows::find(&sheet, is_fresh, model).ok_or_else(|| {
             Stop::new(Reason::UnclearPrice, "the page has two lists of prices, and either could be the results")
         })?;
+        // A form that comes back with a complaint has its teasers again.
+        all.retain(|&row| sheet.times_in(row).len() >= 2 || !asked.form_page.contains(&row.text()));
         let strays = strays(&sheet, &all, asked);
         if strays.contains(&Some(Stray::Reversed)) && strays.contains(&None) {
             return Err(Stop::new(
@@ -70,7 +86,10 @@ impl Reading {
         let mut offers = Vec::new();
         for (&row, fares) in rows.iter().zip(fares(&sheet, &rows, asked)?) {
             for fare in &fares {
-                offers.push((offer(&sheet, row, fare, fares.len() > 1, basis, asked, &offers)?, row.id()));
+                offers.push((
+                    offer(&sheet, row, fare, fares.len() > 1, basis, asked, &offers)?,
+                    if fares.len() > 1 { fare.cell } else { row }.id(),
+                ));
             }
         }
         let mut lists: Vec<_> = all.iter().filter_map(|row| Some((row.parent()?, *row))).collect();

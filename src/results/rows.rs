@@ -16,10 +16,26 @@ const RIVAL_SHARE: f32 = 0.6;
 const FEWEST_LETTERS: usize = 6;
 
 /// The rows in document order, or `None` where two lists could each be the results.
-pub fn find<'v>(sheet: &Sheet<'v>, is_fresh: impl Fn(Node<'_>) -> bool) -> Option<Vec<Node<'v>>> {
+/// `model` is a row of the list's last page: a page with one row has nothing else to tell it by.
+pub fn find<'v>(
+    sheet: &Sheet<'v>,
+    is_fresh: impl Fn(Node<'_>) -> bool,
+    model: Option<Node<'_>>,
+) -> Option<Vec<Node<'v>>> {
     let prices: Vec<_> =
         sheet.prices.iter().map(|price| price.node).filter(|&node| !is_beside_the_point(node)).collect();
     let is_row = |&row: &Node<'_>| row.texts().any(&is_fresh) && !is_filter(sheet, row);
+    let is_like_model = |node: &Node<'_>| {
+        model.is_some_and(|model| {
+            first_class(model).is_some() && is_alike(model, *node) && model.entry().depth == node.entry().depth
+        })
+    };
+    let mut alike: Vec<_> =
+        prices.iter().filter_map(|price| price.lineage().find(is_like_model)).filter(is_row).collect();
+    alike.dedup();
+    if alike.len() == 1 {
+        return Some(alike);
+    }
     let mut timed: Vec<_> = prices.iter().filter_map(|&price| timed_row(sheet, price)).collect();
     timed.sort_by_key(|row| row.order());
     timed.dedup();
@@ -216,6 +232,8 @@ fn lone_card<'v>(sheet: &Sheet<'v>, price: Node<'v>) -> Option<Node<'v>> {
     boxes.find(|&outer| {
         outer.subtree().any(Node::is_heading)
             && is_about_something(sheet, outer)
-            && button(outer, Term::Book, &sheet.view.lexicon).is_some()
+            && outer.subtree().any(|node| {
+                node.is_seen() && node.is_clickable() && sheet.view.lexicon.mentions(Term::Book, &node.text())
+            })
     })
 }

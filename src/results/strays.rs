@@ -85,6 +85,12 @@ fn advert(sheet: &Sheet<'_>, row: Node<'_>) -> Option<Stray> {
 fn by_route(sheet: &Sheet<'_>, row: Node<'_>, asked: &Asked) -> Option<Stray> {
     let [from, to] = &asked.places[..] else { return None };
     let mut codes = places_in(sheet, &row.text(), asked);
+    let is_teaser = sheet.times_in(row).len() < 2
+        && codes.iter().any(|each| each.asked.is_none())
+        && codes.iter().all(|each| each.asked != Some(1));
+    if is_teaser {
+        return Some(Stray::Alternative);
+    }
     codes.retain(|each| each.code.is_some());
     let position = |end| codes.iter().position(|each| each.asked == Some(end));
     let strangers: Vec<&Mention> = codes.iter().filter(|each| each.asked.is_none()).collect();

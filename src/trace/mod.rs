@@ -21,6 +21,7 @@ pub struct Record {
     pub events: Vec<TraceEvent>,
     pub steps: Vec<StepReport>,
     pub url: Option<String>,
+    pub forms_sent: usize,
     /// What to report if the deadline passes now.
     pub on_timeout: Option<Stop>,
 }

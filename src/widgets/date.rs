@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
-use actiondex_snapshot::{Candidate, Control, Kind, NodeId, Source, Term, fold, has_words};
+use actiondex_snapshot::{Candidate, Control, Kind, NodeId, Term, date_selects, has_words};
 use jiff::civil::Date;
 
 use super::calendar::{Sheet, arrows, is_disabled, sheets};
+use super::date_pattern::Pattern;
+use super::date_selects::assignments;
 use super::field::{aim_at, click, enter, is_editable};
 use super::{Halt, Scene, State, Task, popup, shown};
 use crate::act::{Act, Actor};
@@ -33,6 +35,14 @@ fn is_shared(scene: &Scene<'_>, label: &str, control: &Control) -> bool {
 
 pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>, date: Date) -> Result<State, State> {
     let control = task.locate(scene)?;
+    let selects = date_selects(scene.node(&control)?);
+    if !selects.is_empty() {
+        return Ok(match assignments(&selects, date, scene.view) {
+            Some(acts) if acts.is_empty() => State::Holds,
+            Some(acts) => State::direct(acts, false),
+            None => State::not_offered(format!("{} has no options for {date}", scene.view.describe(control.node))),
+        });
+    }
     let dates = dates_shown(scene.view, &control);
     let is_end = scene.view.lexicon.follows_another(&task.step.label);
     let printed = if is_end && (dates.len() > 1 || is_shared(scene, &task.step.label, &control)) {
@@ -82,7 +92,9 @@ pub async fn drive(
 ) -> Result<(), Halt> {
     let before = actor.view();
     let is_retry = tasks[at].attempts.is_multiple_of(2);
-    click(actor, aim_at(control)).await?;
+    let part =
+        before.page.get(control.node).and_then(|node| node.subtree().skip(1).find(|part| part.role() == "spinbutton"));
+    click(actor, part.filter(|part| part.is_seen()).map_or(aim_at(control), |part| Aim::at(part.id()))).await?;
     // A field in parts shows its pattern only while it has the focus.
     let stated = Pattern::stated(&before, control).or_else(|| Pattern::stated(&actor.view(), control));
     let takes_keys = |view: &View| {
@@ -126,7 +138,10 @@ async fn type_date(actor: &mut Actor<'_>, control: &Control, text: &str) -> Resu
     // A field in parts moves on by itself as each part fills.
     let view = actor.view();
     let first = view.page.get(field).and_then(|node| node.subtree().find(|part| part.role() == "spinbutton"));
-    click(actor, Aim::at(first.ok_or(Halt::Replan)?.id())).await?;
+    let first = first.ok_or(Halt::Replan)?;
+    if !view.focused_field().is_some_and(|focused| first.contains(focused)) {
+        click(actor, Aim::at(first.id())).await?;
+    }
     for key in keys.filter(|key| matches!(key, Act::Key(_, Key::Character('0'..='9')))) {
         enter(actor, [key]).await?;
     }
@@ -221,7 +236,13 @@ async fn pick_day(actor: &mut Actor<'_>, date: Date, since: u32) -> Result<NodeI
         }
         let (forward, shown) = (month > last.month, (first.month, last.month));
         let button = arrows(&sheets, forward, &view.lexicon).get(arrow).map(|node| node.id());
+        let heading = first.heading.into_iter().flat_map(|node| node.subtree());
+        let selects: Vec<_> = heading.filter(|node| node.tag() == "select").collect();
+        // One at a time, since a calendar draws its heading anew.
+        let jump =
+            assignments(&selects, date, &view).and_then(|acts| acts.into_iter().next()).filter(|_| button.is_none());
         match button {
+            None if jump.is_some() => enter(actor, jump).await?,
             Some(button) => click(actor, Aim::at(button)).await?,
             // A list of months that scrolls.
             None if actor
@@ -241,64 +262,4 @@ async fn pick_day(actor: &mut Actor<'_>, date: Date, since: u32) -> Result<NodeI
         }
     }
     Err(refuse("could not be reached in the calendar"))
-}
-
-/// How a field wants a date written.
-#[derive(Clone, Copy)]
-struct Pattern {
-    order: DateOrder,
-    separator: char,
-    has_short_year: bool,
-}
-
-impl Pattern {
-    /// From a hint such as `dd/mm/yyyy` in or beside the field.
-    fn stated(view: &View, control: &Control) -> Option<Pattern> {
-        let texts = control
-            .texts
-            .iter()
-            .filter(|(source, _)| !matches!(source, Source::Name | Source::Token))
-            .map(|(_, text)| text.clone());
-        let hints: Vec<_> = texts.chain([shown(view, control).replace(' ', "")]).collect();
-        hints.iter().flat_map(|text| text.split([' ', '(', ')'])).find_map(|word| {
-            let separator = word.chars().find(|c| ['/', '.', '-'].contains(c))?;
-            let [first, second, third] = word.split(separator).collect::<Vec<_>>()[..] else { return None };
-            let is = |term, part: &str| view.lexicon.says(term, part);
-            let order = match () {
-                () if is(Term::YearPattern, first) && is(Term::MonthPattern, second) && is(Term::DayPattern, third) => {
-                    DateOrder::YearFirst
-                }
-                () if !is(Term::YearPattern, third) => return None,
-                () if is(Term::DayPattern, first) && is(Term::MonthPattern, second) => DateOrder::DayFirst,
-                () if is(Term::MonthPattern, first) && is(Term::DayPattern, second) => DateOrder::MonthFirst,
-                () => return None,
-            };
-            Some(Pattern {
-                order,
-                separator,
-                has_short_year: order != DateOrder::YearFirst && fold(third).chars().count() == 2,
-            })
-        })
-    }
-
-    /// The locale's order, with the separator of the date that the field holds.
-    fn usual(order: DateOrder, value: &str) -> Option<Pattern> {
-        let is_iso = value.parse::<Date>().is_ok();
-        let order = if is_iso { DateOrder::YearFirst } else { order };
-        let separator = value
-            .chars()
-            .find(|c| ['/', '.', '-'].contains(c))
-            .unwrap_or(if order == DateOrder::YearFirst { '-' } else { '/' });
-        Some(Pattern { order, separator, has_short_year: false })
-    }
-
-    fn write(self, date: Date) -> String {
-        let year = if self.has_short_year { "%y" } else { "%Y" };
-        let parts = match self.order {
-            DateOrder::DayFirst => ["%d", "%m", year],
-            DateOrder::MonthFirst => ["%m", "%d", year],
-            DateOrder::YearFirst => [year, "%m", "%d"],
-        };
-        date.strftime(&parts.join(&self.separator.to_string())).to_string()
-    }
 }

@@ -4,6 +4,8 @@
 mod calendar;
 mod choice;
 mod date;
+mod date_pattern;
+mod date_selects;
 mod field;
 mod fit;
 mod numbers;

@@ -4,9 +4,13 @@ use actiondex_snapshot::{Choice, Control, Flags, Kind, Reach, Term, fold};
 
 use super::field::is_editable;
 use super::numbers::{counts_beside, numbers};
-use super::text::{select, type_into};
+use super::text::{select, typing};
 use super::{Scene, State, Task, shown};
 use crate::act::Act;
+use crate::browser::Key;
+
+/// How often a number that can also be typed is tried by its buttons.
+const TRIES_BY_BUTTON: u32 = 2;
 
 pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>, wanted: u32) -> Result<State, State> {
     let (label, lexicon) = (&task.step.label, &*scene.view.lexicon);
@@ -38,6 +42,8 @@ pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>, wanted: u32) -> Result<St
         other => other?,
     };
     let now = value(&control);
+    let is_number = shown(scene.view, &control).trim().chars().all(|c| c.is_ascii_digit());
+    let is_typed = is_editable(scene.view, &control) && is_number && scene.node(&control)?.role() != "combobox";
     Ok(match (control.kind, control.steps, now) {
         (Kind::Select, ..) => {
             let options = &scene.node(&control)?.facts().options;
@@ -54,19 +60,27 @@ pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>, wanted: u32) -> Result<St
         {
             State::Holds
         }
-        (_, Some((minus, plus)), Some(now)) => {
-            let button = if now < wanted { plus } else { minus };
-            if scene.view.page.get(button).is_some_and(|button| button.has(Flags::DISABLED)) {
-                return Ok(State::not_offered(format!("{label} goes no further than {now}")));
+        (_, Some((minus, plus)), Some(now)) if !(is_typed && task.attempts >= TRIES_BY_BUTTON) => {
+            // Buttons without a sign may be the other way round.
+            let distance = now.abs_diff(wanted);
+            task.is_reversed ^= task.attempts > 0 && task.memo.parse().is_ok_and(|before: u32| distance > before);
+            task.memo = distance.to_string();
+            let button = if (now < wanted) != task.is_reversed { plus } else { minus };
+            match scene.view.page.get(button).is_some_and(|button| button.has(Flags::DISABLED)) {
+                false => State::direct(std::iter::repeat_n(Act::click(button), distance as usize), false),
+                true if is_typed => type_count(&control, wanted),
+                true => State::not_offered(format!("{label} goes no further than {now}")),
             }
-            State::direct(std::iter::repeat_n(Act::click(button), now.abs_diff(wanted) as usize), false)
         }
-        _ if is_editable(scene.view, &control) && scene.node(&control)?.role() != "combobox" => {
-            type_into(&control, &wanted.to_string())
-        }
+        _ if is_typed => type_count(&control, wanted),
         (_, _, None) if task.is_set || wanted == 0 => State::Holds,
         _ => State::Opens(control),
     })
+}
+
+/// Number fields commit when they lose the focus.
+fn type_count(control: &Control, count: u32) -> State {
+    State::direct(typing(control, &count.to_string()).chain([Act::Key(control.node, Key::Tab)]), false)
 }
 
 /// A popup may be a plain list: "1 adult", "2 adults".

@@ -28,6 +28,8 @@ pub struct Task<'q> {
     pub is_doubtful: bool,
     /// What a driver needs to recognise its own work: the suggestion picked, or a button's looks before the click.
     pub memo: String,
+    /// Whether its stepper turned out to have the plus where the minus should be.
+    pub is_reversed: bool,
     /// How the page writes dates, as this task's field showed.
     pub date_order: Option<DateOrder>,
     /// Its control as last found, and as last read.
@@ -124,6 +126,7 @@ impl<'q> Task<'q> {
             attempts: 0,
             is_set: false,
             is_doubtful: false,
+            is_reversed: false,
             memo: String::new(),
             date_order: None,
             found: None,
@@ -190,6 +193,16 @@ impl<'q> Task<'q> {
     /// Whether only the results page can vouch for it: a read-back succeeds on the wrong field too.
     pub fn is_unsure(&self) -> bool {
         self.is_doubtful || !self.is_skippable && self.attempts == 0 && self.tier() == Some(Tier::Fallback)
+    }
+
+    /// The parameters whose showing on the results page vouches for it.
+    pub fn witnesses(&self) -> Vec<String> {
+        let Step { confirmed_by, param, id, optional, .. } = self.step;
+        match param {
+            _ if !confirmed_by.is_empty() => confirmed_by.clone(),
+            None if *optional => Vec::new(),
+            param => vec![param.as_ref().unwrap_or(id).clone()],
+        }
     }
 
     pub fn report(&self) -> Option<StepReport> {

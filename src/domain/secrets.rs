@@ -1,0 +1,77 @@
+//! Keeps passwords and passengers' data out of what a run reports.
+
+use aho_corasick::{AhoCorasick, MatchKind};
+
+use super::{Answer, Flow, Outcome, Params};
+
+const MASK: &str = "•••";
+/// A shorter part of a secret, in bytes, is in too many other words.
+const SHORTEST_PART: usize = 3;
+
+impl Flow {
+    pub fn is_secret(&self, name: &str) -> bool {
+        self.params
+            .iter()
+            .any(|(own, param)| param.secret && actiondex_snapshot::fold(own) == actiondex_snapshot::fold(name))
+    }
+
+    /// A key that the flow does not know may be a secret's, misspelled.
+    pub fn masked(&self, params: &Params) -> Params {
+        let has_secrets = self.params.values().any(|param| param.secret);
+        let hides = |name: &String| self.is_secret(name) || has_secrets && !self.params.contains_key(name);
+        params
+            .iter()
+            .map(|(name, value)| (name.clone(), if hides(name) { MASK.into() } else { value.clone() }))
+            .collect()
+    }
+}
+
+impl Outcome {
+    /// With every secret parameter masked, also where the site has repeated it.
+    pub fn without_secrets(mut self, flow: &Flow) -> Outcome {
+        let secrets = self.params.iter().filter(|(name, _)| flow.is_secret(name));
+        let values: Vec<_> =
+            secrets.map(|(_, value)| value.as_str().map_or_else(|| value.to_string(), String::from)).collect();
+        self.params = flow.masked(&self.params);
+        if values.is_empty() {
+            return self;
+        }
+        let parts = values.iter().flat_map(|value| {
+            value.split_whitespace().filter(|part| part.len() >= SHORTEST_PART).chain([value.as_str()])
+        });
+        let forms = parts
+            .filter(|part| !part.is_empty())
+            .flat_map(|part| [part.to_owned(), part.to_uppercase(), part.escape_debug().to_string()]);
+        let finder =
+            AhoCorasick::builder().ascii_case_insensitive(true).match_kind(MatchKind::LeftmostLongest).build(forms);
+        let finder = finder.expect("parameters are short");
+        let mask = |text: &mut String| *text = finder.replace_all(text, &vec![MASK; finder.patterns_len()]);
+
+        for step in &mut self.steps {
+            let param = flow.steps.iter().find(|own| own.id == step.id).and_then(|own| own.param.as_ref());
+            if param.is_some_and(|name| flow.is_secret(name)) {
+                (step.value, step.control) = (MASK.into(), step.control.split(' ').next().unwrap_or_default().into());
+            }
+            [&mut step.value, &mut step.control].into_iter().for_each(mask);
+        }
+        // A page writes a date or a number in its own way, so what it said during a secret's step is dropped whole.
+        let is_secret_step = |id: &str| {
+            flow.steps.iter().any(|step| step.id == id && step.param.as_ref().is_some_and(|name| flow.is_secret(name)))
+        };
+        let unquote = |text: &mut String, step: &str| {
+            if let Some((first, last)) = text.find('"').zip(text.rfind('"')).filter(|_| is_secret_step(step)) {
+                text.replace_range(first..=last, MASK);
+            }
+            mask(text);
+        };
+        self.trace.iter_mut().for_each(|event| unquote(&mut event.note, &event.step));
+        match &mut self.result {
+            Err(stop) => unquote(&mut stop.message, &stop.step),
+            Ok(Answer::Paid { receipt, .. }) => mask(receipt),
+            Ok(_) => {}
+        }
+        // A form sent by GET has its fields in the address.
+        self.url = self.url.and_then(|url| Some(url::Url::parse(&url).ok()?.origin().ascii_serialization()));
+        self
+    }
+}

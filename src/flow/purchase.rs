@@ -1,0 +1,151 @@
+//! Picks an offer, reads the total, and pays if told to.
+
+use std::time::Duration;
+
+use actiondex_snapshot::{Choice, Node, Term, Tier, fold};
+
+use super::Ledger;
+use super::seek::PATIENCE_FOR_FORM;
+use crate::act::{Act, Actor};
+use crate::domain::{Answer, Confirmed, Money, Offer, Query, Reason, Step, Stop, Value};
+use crate::index::{Epoch, View};
+use crate::page::{Aim, Whose};
+use crate::results::{self, Asked, Harvest};
+use crate::widgets::{Halt, Scene, Task, click, overlay, popup};
+
+/// The label of a button that pays, which no other step may press.
+const PAYS: &str = "confirm_payment";
+/// How long a page at rest may take to say that a payment went through.
+const PATIENCE_FOR_RECEIPT: Duration = Duration::from_secs(10);
+
+/// Refuses a button whose words say that it takes the money.
+pub fn check_harmless(view: &View, button: Node<'_>) -> Result<(), Stop> {
+    let text = format!("{} {}", button.text(), button.facts().text);
+    let pays = view.lexicon.labels_in(&fold(&text)).iter().any(|(label, _)| *label == PAYS);
+    if pays {
+        Err(Stop::new(Reason::Ambiguous, format!("{} may pay, which this step must not", button.describe())))
+    } else {
+        Ok(())
+    }
+}
+
+/// Presses the button of the offer that the step names, and keeps that offer alone. Returns the moment before.
+pub async fn select(actor: &mut Actor<'_>, found: &mut Harvest, step: &Step, query: &Query) -> Result<Epoch, Stop> {
+    let Some(Value::Text(wanted)) = query.value_of(step) else { return Ok(actor.live.epoch()) };
+    let plain = |text: &str| fold(text).replace(' ', "").trim_start_matches('0').to_owned();
+    let is_it = |offer: &Offer| {
+        let names = offer.details.number.iter().chain(offer.details.times.first());
+        plain(&wanted) == "cheapest" || names.into_iter().any(|name| plain(name) == plain(&wanted))
+    };
+    found.offers.retain(|(offer, _)| is_it(offer));
+    found.offers.sort_by_key(|(offer, _)| offer.price.amount);
+    let Some((offer, cell)) = found.offers.first().cloned() else {
+        return Err(Stop::new(
+            Reason::NotOffered,
+            format!("no offer is {wanted:?}; give cheapest, a flight number or a departure time as HH:MM"),
+        ));
+    };
+    let differs = |(other, _): &(Offer, _)| {
+        if plain(&wanted) == "cheapest" {
+            (other.price.currency, other.basis) != (offer.price.currency, offer.basis)
+        } else {
+            other.details.text != offer.details.text
+        }
+    };
+    if found.offers.iter().any(differs) {
+        return Err(Stop::new(Reason::Ambiguous, format!("several offers could be {wanted:?}; give a flight number")));
+    }
+    found.offers.truncate(1);
+
+    let (view, epoch) = (actor.view(), actor.live.epoch());
+    let cell = view.seen(cell).filter(|cell| offer.details.text.contains(&cell.text()));
+    let cell = cell.ok_or_else(|| Stop::new(Reason::NotOffered, "the offer is on an earlier page of the list"))?;
+    let within = || cell.lineage().take_while(|outer| offer.details.text.contains(&outer.text()));
+    let only_button = |outer: Node<'_>| {
+        let mut buttons = outer.subtree().filter(|node| node.is_seen() && node.is_clickable());
+        buttons.next().filter(|first| buttons.all(|other| first.contains(other))).map(Node::id)
+    };
+    let worded = within().find_map(|outer| popup::button(outer, Term::Book, &view.lexicon)).map(Node::id);
+    let button = worded.or_else(|| within().find_map(only_button)).and_then(|id| view.page.get(id));
+    let button = button
+        .ok_or_else(|| Stop::new(Reason::NotFound, format!("the offer has no button: {:?}", offer.details.text)))?;
+    check_harmless(&view, button)?;
+    match click(actor, Aim { witness: Some(cell.id()), ..Aim::at(button.id()) }).await {
+        Ok(()) => Ok(epoch),
+        Err(Halt::Stop(stop)) => Err(stop),
+        Err(Halt::Replan) => Err(Stop::new(Reason::NotKept, "the offer changed before it could be picked")),
+    }
+}
+
+pub struct Order<'a> {
+    pub asked: &'a Asked,
+    /// Holds the offer that was picked, if any was.
+    pub chosen: &'a Harvest,
+    /// What the page must show for unsure steps.
+    pub needed: &'a [(String, String)],
+    /// Unset, nothing is paid.
+    pub limit: Option<Money>,
+    pub ledger: Ledger,
+    pub task: Task<'a>,
+}
+
+/// Reads the total on the page that has the pay button, and presses that once if the total is within the limit.
+pub async fn check_out(actor: &mut Actor<'_>, epoch: Epoch, mut order: Order<'_>) -> Result<Answer, Stop> {
+    actor.hurry = false;
+    let label = &order.task.step.label;
+    let has_button =
+        |view: &View| view.index().likely(label).any(|each| view.seen(each.control.handle).is_some()).then_some(());
+    if actor.until(PATIENCE_FOR_FORM, has_button).await?.is_none() {
+        return Err(Stop::new(
+            Reason::NotFound,
+            format!("the page has no control for {label}; {}", actor.view().news_since(epoch)),
+        ));
+    }
+    actor.settle(Whose::Recent).await?;
+    if let Some(button) = actor.view().index().choose(label).clear().filter(|_| order.limit.is_some()) {
+        overlay::clear(actor, Aim::at(button.control.handle)).await?;
+    }
+    let view = actor.view();
+    actor.trace.record().url = Some(view.url.clone());
+    let button = view.index().likely(label).find_map(|each| Some((each, view.seen(each.control.handle)?)));
+    let (candidate, node) = button.ok_or_else(|| Stop::new(Reason::NotKept, "the pay button went away"))?;
+    order.task.note(&Scene::whole(&view), candidate);
+    actor.trace.record().steps.extend(order.task.report());
+    let bill = results::bill(&view, node, order.asked, order.chosen.offers.first().map(|(offer, _)| offer))?;
+    let (total, confirmed) = (bill.offer.price, Confirmed::check(bill.findings, order.needed)?);
+    let Some(limit) = order.limit else { return Ok(Answer::Offers(vec![bill.offer], confirmed)) };
+
+    if total.currency != limit.currency || total.amount > limit.amount {
+        return Err(Stop::new(
+            Reason::OverLimit,
+            format!("nothing was paid: the total is {total}, and the limit is {limit}"),
+        ));
+    } else if !matches!(view.index().choose(label), Choice::Clear(best) if best.tier == Tier::High && best.control.node == candidate.control.node)
+    {
+        return Err(Stop::new(
+            Reason::Ambiguous,
+            format!("nothing was paid: {} is disabled, or not clearly the button that pays", node.describe()),
+        ));
+    }
+    order.ledger.record(total)?;
+    let unknown = |why: &str| {
+        Stop::new(
+            Reason::PaymentUnknown,
+            format!("{total} may have been paid: {why}; ask the site, and do not pay again"),
+        )
+    };
+    actor.trace.record().on_timeout = Some(unknown("the deadline passed"));
+    let before = actor.live.epoch();
+    let pay = async {
+        // The guard lets the click through only while the total says what it said.
+        actor.fire(&[Act::Click(Aim { witness: Some(bill.total), ..Aim::at(node.id()) })]).await?;
+        actor
+            .until(PATIENCE_FOR_RECEIPT, |view| results::notice(view, Term::Booked, |text| before.precedes(text)))
+            .await
+    };
+    match pay.await {
+        Ok(Some(receipt)) => Ok(Answer::Paid { offer: Box::new(bill.offer), confirmed, receipt }),
+        Ok(None) => Err(unknown(&actor.view().news_since(before))),
+        Err(error) => Err(unknown(&error.to_string())),
+    }
+}
