@@ -14,14 +14,14 @@ if (!fs.existsSync(root)) execFileSync('python3', ['-m', 'pip', 'install', '-q',
 const CITIES = { LAS: 'Las Vegas', AUS: 'Austin', DEN: 'Denver', BOS: 'Boston', SAN: 'San Diego', SFO: 'San Francisco', LAX: 'Los Angeles' };
 const TYPES = { '.html': 'text/html; charset=utf-8', '.js': 'text/javascript', '.css': 'text/css', '.json': 'application/json' };
 
-const read = (file) => fs.readFileSync(path.join(root, file), 'utf8');
-const html = (body) => ({ type: TYPES['.html'], body });
-const toIso = (us) => us?.replace(/^(\d+)\/(\d+)\/(\d{4})$/, (_, m, d, y) => `${y}-${m.padStart(2, '0')}-${d.padStart(2, '0')}`);
+export const read = (file) => fs.readFileSync(path.join(root, file), 'utf8');
+export const html = (body) => ({ type: TYPES['.html'], body });
+export const toIso = (us) => us?.replace(/^(\d+)\/(\d+)\/(\d{4})$/, (_, m, d, y) => `${y}-${m.padStart(2, '0')}-${d.padStart(2, '0')}`);
 const toUs = (iso) => iso.replace(/(\d+)-(\d+)-(\d+)/, '$2/$3/$1');
 const codeIn = (text) => /\(([A-Z]{3})[-)]/.exec(text ?? '')?.[1];
-const escape = (text) => String(text).replace(/[<&]/g, (c) => `&#${c.charCodeAt(0)};`);
+export const escape = (text) => String(text).replace(/[<&]/g, (c) => `&#${c.charCodeAt(0)};`);
 
-function asset(pathname) {
+export function asset(pathname) {
   if (pathname.endsWith('/inject.js')) return { type: TYPES['.js'], body: 'var $miniwob = {};' };
   const file = path.join(root, path.normalize(pathname));
   if (!fs.statSync(file, { throwIfNoEntry: false })?.isFile()) return { status: 404, body: '' };
