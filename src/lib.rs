@@ -7,7 +7,7 @@
 //! use actiondex::{config, domain::Query, engine::Engine};
 //!
 //! # async fn search() -> Result<(), Box<dyn std::error::Error>> {
-//! let lexicons = config::Lexicons::load(&[])?;
+//! let lexicons = config::Lexicons::built_in();
 //! let flow = config::load_flow("flight-search", &lexicons.base())?;
 //! let params = serde_json::from_str(r#"{"from": "SFO", "to": "New York", "depart": "2030-05-04"}"#)?;
 //! let query = Query::new(flow, &params, jiff::Timestamp::now())?;

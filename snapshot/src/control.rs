@@ -33,6 +33,8 @@ pub enum Reach {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Source {
+    /// No text, but the user's own selector.
+    Pin,
     Aria,
     Label,
     /// The text on a button or toggle.
@@ -210,6 +212,7 @@ fn kind_of(node: Node<'_>) -> Option<Kind> {
         _ if node.attribute("aria-pressed").is_some() => Kind::Toggle,
         ("label", _) if node.facts().labelled.is_some() => return None,
         _ if is_declared(node) || node.role() == "combobox" || node.has(Flags::POINTER) => Kind::Button,
+        _ if node.pins().any(|name| !name.starts_with("offer")) => Kind::Button,
         _ => return None,
     };
     // Libraries keep a copy of a widget's value in a field that they hide from everyone.

@@ -67,7 +67,25 @@ pub(crate) fn claims(page: &Page, controls: &[Control], lexicon: &Lexicon) -> Ve
             pair_up(&mut before[pair[0]], &mut after[0], lexicon);
         }
     }
-    readings.iter().zip(controls).map(|(reading, control)| reading.claims(control, lexicon)).collect()
+    // A pin may be on the control or on the box around it.
+    let pins = |at: usize| {
+        let cell = page.get(controls[at].cell);
+        nodes[at]
+            .lineage()
+            .take_while(move |outer| cell.is_some_and(|cell| cell.contains(*outer)))
+            .flat_map(Node::pins)
+            .filter_map(|name| lexicon.label_id(name))
+    };
+    let pinned: Vec<_> = (0..controls.len()).filter(|&at| controls[at].reach != Reach::Hidden).flat_map(pins).collect();
+    let claims_of = |at: usize| {
+        let evidence = || Evidence { source: Source::Pin, phrase: "selector".into() };
+        let own: Vec<_> =
+            pins(at).map(|label| Claim { label, text: 1.0, evidence: evidence(), tokens_only: false }).collect();
+        let worded =
+            || readings[at].claims(&controls[at], lexicon).into_iter().filter(|claim| !pinned.contains(&claim.label));
+        if own.is_empty() { worded().collect() } else { own }
+    };
+    (0..controls.len()).map(claims_of).collect()
 }
 
 fn read<'l>(control: &Control, node: Node<'_>, lexicon: &'l Lexicon) -> Reading<'l> {

@@ -203,6 +203,11 @@ impl<'p> Node<'p> {
         self.facts().attributes.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
     }
 
+    /// The names under which the user has pinned it with a selector.
+    pub fn pins(self) -> impl Iterator<Item = &'p str> {
+        self.facts().attributes.iter().filter(|(key, _)| key == "pin").map(|(_, value)| value.as_str())
+    }
+
     pub fn role(self) -> &'p str {
         self.attribute("role").unwrap_or_default()
     }

@@ -116,7 +116,8 @@ impl Scorer<'_, '_> {
     fn candidate(&self, control: &Control, node: Node<'_>, claim: Claim) -> Candidate {
         let weights = &self.lexicon.weights;
         let handle = node.page().get(control.handle).unwrap_or(node);
-        let (position, is_placed) = self.position(handle, claim.label);
+        let (position, is_placed) =
+            if claim.evidence.source == Source::Pin { (1.0, true) } else { self.position(handle, claim.label) };
         let interactability = match control.reach {
             Reach::Hidden => 0.0,
             Reach::Disabled => weights.interactability.disabled,

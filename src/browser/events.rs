@@ -2,10 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use chromiumoxide_cdp::cdp::browser_protocol::emulation::{
     MediaFeature, SetDeviceMetricsOverrideParams, SetEmulatedMediaParams, SetFocusEmulationEnabledParams,
 };
-use chromiumoxide_cdp::cdp::browser_protocol::fetch::EventRequestPaused;
+use chromiumoxide_cdp::cdp::browser_protocol::fetch::{
+    ContinueRequestParams, EventRequestPaused, GetResponseBodyParams, RequestId,
+};
 use chromiumoxide_cdp::cdp::browser_protocol::inspector::EventTargetCrashed;
 use chromiumoxide_cdp::cdp::browser_protocol::page::{
     self, AddScriptToEvaluateOnNewDocumentParams, DialogType, EventFrameStartedLoading, EventFrameStoppedLoading,
@@ -73,6 +77,7 @@ pub struct State {
     pub frame_origins: HashMap<String, String>,
     pub following: Following,
     pub dialogs: Vec<String>,
+    pub bodies: Vec<String>,
     pub may_have_cached_data: bool,
     pub has_crashed: bool,
 }
@@ -111,6 +116,9 @@ impl Follower {
     fn handle(&self, event: &Event, state: &mut State, listener: &mpsc::WeakUnboundedSender<Event>) {
         let session = event.session.as_str();
         if let Some(paused) = event.of::<EventRequestPaused>() {
+            if self.policy.watches(&paused) {
+                return self.keep_body(session, paused.request_id);
+            }
             state.may_have_cached_data |= self.policy.decide(&self.connection, session, &paused);
             if let (Some(status), Some(window)) = (paused.response_status_code, state.window(paused.frame_id.inner())) {
                 let pause = paused
@@ -163,6 +171,25 @@ impl Follower {
             state.worlds.retain(|_, world| world.session != session);
             state.has_crashed |= state.windows.iter().any(|window| window.session == session);
         }
+    }
+
+    /// The page gets the response only once its body is kept, so a page at rest has none outstanding.
+    fn keep_body(&self, session: &str, request: RequestId) {
+        let body = self.connection.send(session, GetResponseBodyParams::new(request.clone()));
+        let (connection, session, state) = (self.connection.clone(), session.to_owned(), self.state.clone());
+        tokio::spawn(async move {
+            let bytes = body.await.map(|reply| {
+                if reply.base64_encoded {
+                    BASE64_STANDARD.decode(reply.body).unwrap_or_default()
+                } else {
+                    reply.body.into()
+                }
+            });
+            state.send_modify(|state| {
+                state.bodies.push(String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned())
+            });
+            connection.post(&session, ContinueRequestParams::new(request));
+        });
     }
 
     /// Sets up a new window, or a frame in a process of its own, before any of its scripts runs.

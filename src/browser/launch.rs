@@ -17,6 +17,7 @@ use tokio::time::timeout;
 use super::connection::{Connection, ROOT};
 use super::events::auto_attach;
 use super::profile::Profile;
+use super::requests::Policy;
 use super::{BrowserError, Network, Tab};
 use crate::config::Settings;
 
@@ -67,7 +68,7 @@ const LONGEST_EXIT: Duration = Duration::from_secs(3);
 pub struct Browser {
     pub version: String,
     connection: Connection,
-    load_media: bool,
+    policy: Policy,
     process: tokio::sync::Mutex<Process>,
 }
 
@@ -124,7 +125,11 @@ impl Browser {
         Ok(Browser {
             version,
             connection,
-            load_media: settings.load_media,
+            policy: Policy {
+                network: Network::Online,
+                load_media: settings.load_media,
+                watched: settings.site.feed.as_ref().map(|feed| feed.response.clone()),
+            },
             process: Process { group, _profile: profile }.into(),
         })
     }
@@ -135,7 +140,7 @@ impl Browser {
 
     /// A tab with cookies, storage and cache of its own.
     pub async fn new_tab(&self, network: Network) -> Result<Tab, BrowserError> {
-        Tab::create(self.connection.clone(), network, self.load_media).await
+        Tab::create(self.connection.clone(), Policy { network, ..self.policy.clone() }).await
     }
 
     pub async fn close(&self) {

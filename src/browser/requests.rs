@@ -9,15 +9,17 @@ use chromiumoxide_cdp::cdp::browser_protocol::network::{ErrorReason, ResourceTyp
 use super::Network;
 use super::connection::Connection;
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Policy {
     pub network: Network,
     pub load_media: bool,
+    /// A part of the address of the responses whose bodies are wanted.
+    pub watched: Option<String>,
 }
 
 impl Policy {
     /// Makes the requests that need a decision pause.
-    pub fn interception(self) -> EnableParams {
+    pub fn interception(&self) -> EnableParams {
         let pattern = |url: &str, resource_type, stage| RequestPattern {
             url_pattern: Some(url.into()),
             resource_type,
@@ -30,13 +32,24 @@ impl Policy {
                 .chain((!self.load_media).then_some(ResourceType::Media))
                 .map(|kind| pattern("http*", Some(kind), RequestStage::Request))
                 .chain([pattern("http*", Some(ResourceType::Document), RequestStage::Response)])
+                .chain(self.watched.iter().map(|part| {
+                    pattern(&format!("*{}*", part.replace(['*', '?', '\\'], "?")), None, RequestStage::Response)
+                }))
                 .collect(),
         };
         EnableParams { patterns: Some(patterns), handle_auth_requests: None }
     }
 
+    /// Whether a paused request is a response whose body is wanted.
+    pub fn watches(&self, paused: &EventRequestPaused) -> bool {
+        let is_data = paused.resource_type != ResourceType::Document && paused.request.method != "OPTIONS";
+        is_data
+            && paused.response_status_code == Some(200)
+            && self.watched.as_ref().is_some_and(|part| paused.request.url.contains(part))
+    }
+
     /// Lets a paused request go on, or fails it. Returns whether its answer may be left in the cache to be used unchecked.
-    pub fn decide(self, connection: &Connection, session: &str, paused: &EventRequestPaused) -> bool {
+    pub fn decide(&self, connection: &Connection, session: &str, paused: &EventRequestPaused) -> bool {
         let id = paused.request_id.clone();
         if self.network == Network::Offline || paused.resource_type == ResourceType::Media {
             connection.post(session, FailRequestParams::new(id, ErrorReason::BlockedByClient));

@@ -47,14 +47,10 @@ impl Drop for Tab {
 }
 
 impl Tab {
-    pub(super) async fn create(
-        connection: Connection,
-        network: Network,
-        load_media: bool,
-    ) -> Result<Tab, BrowserError> {
+    pub(super) async fn create(connection: Connection, policy: Policy) -> Result<Tab, BrowserError> {
         let context = connection.send(ROOT, CreateBrowserContextParams::default()).await?.browser_context_id;
         let (writer, state) = watch::channel(State::default());
-        let policy = Policy { network, load_media };
+        let network = policy.network;
         Follower { connection: connection.clone(), context: context.inner().clone(), policy, state: writer.clone() }
             .start();
         let browser_context_id = Some(context.clone());
@@ -143,12 +139,21 @@ impl Tab {
 
     /// The messages of the dialogs that were dismissed since the last call.
     pub fn take_dialogs(&self) -> Vec<String> {
-        let mut dialogs = Vec::new();
+        self.take(|state| &mut state.dialogs)
+    }
+
+    /// The bodies of the watched responses since the last call.
+    pub fn take_bodies(&self) -> Vec<String> {
+        self.take(|state| &mut state.bodies)
+    }
+
+    fn take(&self, list: fn(&mut State) -> &mut Vec<String>) -> Vec<String> {
+        let mut taken = Vec::new();
         self.writer.send_if_modified(|state| {
-            dialogs = std::mem::take(&mut state.dialogs);
+            taken = std::mem::take(list(state));
             false
         });
-        dialogs
+        taken
     }
 
     /// Loads an address as a first visit would: no cookies, no storage, no other windows.
@@ -168,6 +173,7 @@ impl Tab {
         self.writer.send_modify(|state| {
             (origins, has_data) = (std::mem::take(&mut state.origins), std::mem::take(&mut state.may_have_cached_data));
             state.dialogs.clear();
+            state.bodies.clear();
             state.frame_origins.clear();
             state.windows.iter_mut().for_each(|window| window.response = Response::default());
             for opened in state.windows.drain(1..) {

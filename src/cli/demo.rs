@@ -30,7 +30,7 @@ pub async fn run(Arguments { serve, port }: Arguments) -> anyhow::Result<Exit> {
     let site = format!("http://{}/", listener.local_addr()?);
     let server = tokio::spawn(axum::serve(listener, sample::router()).into_future());
 
-    let lexicons = Lexicons::load(&[])?;
+    let lexicons = Lexicons::built_in();
     let in_days = |days: i64| ZonedDateTime::now().date().saturating_add(days.days()).to_string();
     let params = json!({"from": "San Francisco", "to": "JFK", "depart": in_days(45), "return": in_days(52), "adults": 2, "cabin": "business"});
     let query =

@@ -34,7 +34,7 @@ pub async fn run() -> anyhow::Result<Exit> {
     say("flows", Ok((None, BUILT_IN_FLOWS.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", "))))?;
     let found = find_executable(&settings).map(|path| (None, path.display().to_string()));
     say("browser", found.map_err(|error| error.to_string()))?;
-    let Ok(engine) = Engine::new(settings, Lexicons::load(&[])?) else { return Ok(Exit::Failed) };
+    let Ok(engine) = Engine::new(settings, Lexicons::built_in()) else { return Ok(Exit::Failed) };
 
     let started = engine.start().await;
     say(

@@ -6,7 +6,6 @@ use anyhow::bail;
 
 use super::options::{Options, address, start};
 use super::{Exit, print};
-use crate::config::Lexicons;
 use crate::engine::{Inspection, Ranked};
 
 /// How many of a label's candidates the table shows, unless that label was asked for.
@@ -27,12 +26,12 @@ pub struct Arguments {
 }
 
 pub async fn run(Arguments { page, label, options }: Arguments) -> anyhow::Result<Exit> {
-    let (page, lexicons) = (address(&page)?, Lexicons::load(&options.lexicon)?);
+    let (page, (site, lexicons)) = (address(&page)?, options.words()?);
     let base = lexicons.base();
     if let Some(unknown) = label.as_ref().filter(|label| !base.label_names().any(|name| name == *label)) {
         bail!("there is no label {unknown:?}; use one of {}", base.label_names().collect::<Vec<_>>().join(", "));
     }
-    let engine = start(options.settings()?, lexicons).await?;
+    let engine = start(options.settings(site)?, lexicons).await?;
     let inspected = engine.inspect(&page).await;
     engine.close().await;
     let mut index = match inspected {

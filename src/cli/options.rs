@@ -10,7 +10,7 @@ use rust_decimal::Decimal;
 use url::Url;
 
 use crate::browser::TESTED_VERSION;
-use crate::config::{Lexicons, Settings};
+use crate::config::{Lexicons, Settings, SiteFile};
 use crate::domain::money::Currency;
 use crate::domain::{Filter, Money};
 use crate::engine::Engine;
@@ -22,9 +22,12 @@ pub struct Options {
     /// Print JSON, one result per line
     #[arg(long)]
     pub json: bool,
+    /// A site file: its address, currency, words and pinned selectors
+    #[arg(long, value_name = "FILE")]
+    site: Option<PathBuf>,
     /// A lexicon to lay over the built-in ones; may be repeated
     #[arg(long, value_name = "FILE")]
-    pub lexicon: Vec<PathBuf>,
+    lexicon: Vec<PathBuf>,
     /// How long one page or search may take
     #[arg(long, value_name = "SECONDS", default_value_t = Settings::DEFAULT_DEADLINE_SECONDS,
           value_parser = clap::value_parser!(u64).range(1..=LONGEST_DEADLINE_SECONDS))]
@@ -59,24 +62,38 @@ pub struct PriceOptions {
     pub common: Options,
 }
 
+/// The site file, and the lexicons with its words and the user's other files laid over them.
+pub fn load_words(site: Option<&Path>, overlays: &[PathBuf]) -> anyhow::Result<(SiteFile, Arc<Lexicons>)> {
+    let site = site.map(SiteFile::load).transpose()?.unwrap_or_default();
+    let lexicons = Lexicons::load(overlays, &site)?;
+    Ok((site, lexicons))
+}
+
 impl Options {
-    pub fn settings(&self) -> anyhow::Result<Settings> {
+    pub fn words(&self) -> anyhow::Result<(SiteFile, Arc<Lexicons>)> {
+        load_words(self.site.as_deref(), &self.lexicon)
+    }
+
+    pub fn settings(&self, site: SiteFile) -> anyhow::Result<Settings> {
+        let deadline = Duration::from_secs(self.deadline);
         Ok(Settings {
-            deadline: Duration::from_secs(self.deadline),
+            deadline,
             load_media: self.load_media,
+            currency: site.currency,
+            site,
             ..Settings::from_environment()?
         })
     }
 }
 
 impl PriceOptions {
-    pub fn settings(&self) -> anyhow::Result<Settings> {
+    pub fn settings(&self, site: SiteFile) -> anyhow::Result<Settings> {
         let currency = self.currency.as_ref().map(|code| {
             Currency::from_code(&code.to_ascii_uppercase())
                 .ok_or_else(|| anyhow!("--currency {code:?} is not an ISO 4217 code; use one such as USD"))
         });
         Ok(Settings {
-            currency: currency.transpose()?,
+            currency: currency.transpose()?.or(site.currency),
             always_trace: self.trace,
             filter: Filter {
                 max_stops: self.max_stops,
@@ -84,7 +101,7 @@ impl PriceOptions {
                 departs_after: self.departs_after,
                 departs_before: self.departs_before,
             },
-            ..self.common.settings()?
+            ..self.common.settings(site)?
         })
     }
 }

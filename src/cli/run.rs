@@ -1,7 +1,7 @@
 //! `actiondex run` and `actiondex extract`.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, bail};
@@ -9,10 +9,11 @@ use clap::{Arg, ArgMatches, Command};
 use futures_util::{StreamExt, stream};
 use indicatif::{ProgressBar, ProgressStyle};
 use jiff::Timestamp;
+use url::Url;
 
-use super::options::{PriceOptions, address, money, start};
+use super::options::{PriceOptions, address, load_words, money, start};
 use super::{Exit, batch, print};
-use crate::config::{Lexicons, Settings, load_flow, read_text};
+use crate::config::{Lexicons, Settings, SiteFile, load_flow, read_text};
 use crate::domain::{Action, Flow, Money, Outcome, Params, Query};
 
 const MOST_CONCURRENCY: i64 = 64;
@@ -21,9 +22,9 @@ const MOST_CONCURRENCY: i64 = 64;
 pub struct Arguments {
     /// flight-search, hotel-search, flight-booking, or the path of a DAG file. Add --help after it for its parameters
     flow: String,
-    /// The page with the form
+    /// The page with the form [default: the site file's]
     #[arg(long)]
-    url: String,
+    url: Option<String>,
     /// A file with one JSON object of parameters per line, or - for standard input
     #[arg(long, value_name = "FILE")]
     batch: Option<PathBuf>,
@@ -53,6 +54,7 @@ pub struct Extract {
 }
 
 pub struct Loaded {
+    site: SiteFile,
     lexicons: Arc<Lexicons>,
     flow: Arc<Flow>,
 }
@@ -69,10 +71,12 @@ impl Loaded {
             name == "help"
                 || own.get_arguments().any(|each| each.get_long() == Some(name) && !each.get_action().takes_values())
         };
-        let (mut name, mut overlays) = (None, Vec::new());
+        let (mut name, mut site, mut overlays) = (None, None, Vec::new());
         while let Some(argument) = rest.next() {
             match argument.strip_prefix("--").map(|flag| flag.split_once('=').ok_or(flag)) {
                 Some(Ok(("lexicon", file))) => overlays.push(file.into()),
+                Some(Ok(("site", file))) => site = Some(Path::new(file)),
+                Some(Err("site")) => site = rest.next().map(Path::new),
                 Some(Err("lexicon")) => overlays.extend(rest.next().map(PathBuf::from)),
                 Some(Err(flag)) if !is_switch(flag) => drop(rest.next()),
                 None if !argument.starts_with('-') => name = name.or(Some(argument)),
@@ -80,14 +84,14 @@ impl Loaded {
             }
         }
         let Some(name) = name else { return Ok(None) };
-        let lexicons = Lexicons::load(&overlays)?;
+        let (site, lexicons) = load_words(site, &overlays)?;
         let flow = load_flow(name, &lexicons.base())?;
         let is_taken =
             |param: &&String| *param == "help" || own.get_arguments().any(|each| each.get_id() == param.as_str());
         if let Some(taken) = flow.params.keys().find(is_taken) {
             bail!("{name}: the parameter `{taken}` has the name of an option of `run`; rename it");
         }
-        Ok(Some(Loaded { flow, lexicons }))
+        Ok(Some(Loaded { site, flow, lexicons }))
     }
 }
 
@@ -110,10 +114,15 @@ pub fn with_flags(run: Command, loaded: Option<&Loaded>) -> Command {
 }
 
 pub async fn run(arguments: Arguments, loaded: Option<Loaded>, flags: Option<&ArgMatches>) -> anyhow::Result<Exit> {
-    let (Loaded { lexicons, flow }, flags) =
+    let (Loaded { site, lexicons, flow }, flags) =
         loaded.zip(flags).context("name a flow, as in `actiondex run flight-search`")?;
+    let url = arguments
+        .url
+        .as_deref()
+        .or(site.url.as_ref().map(Url::as_str))
+        .context("--url is missing; give the address of the page with the form")?;
     let (site, settings) =
-        (address(&arguments.url)?, Settings { pay_up_to: arguments.max_price, ..arguments.options.settings()? });
+        (address(url)?, Settings { pay_up_to: arguments.max_price, ..arguments.options.settings(site)? });
     if arguments.pay && flow.steps.iter().all(|step| step.action != Action::Pay) {
         bail!("{} has no step that pays; leave out --pay", flow.name);
     }
@@ -124,6 +133,7 @@ pub async fn run(arguments: Arguments, loaded: Option<Loaded>, flags: Option<&Ar
         Some(file) => batch::queries(&read_text(file)?, &flow, &params),
         None => vec![Ok(Query::new(flow, &params, Timestamp::now())?)],
     };
+    queries.iter().flatten().try_for_each(|query| settings.site.results_url(&site, query).map(drop))?;
     if queries.is_empty() {
         bail!("the batch has no lines; write one JSON object of parameters on each");
     }
@@ -155,7 +165,8 @@ pub async fn run(arguments: Arguments, loaded: Option<Loaded>, flags: Option<&Ar
 
 pub async fn extract(Extract { page, options }: Extract) -> anyhow::Result<Exit> {
     let page = address(&page)?;
-    let engine = start(options.settings()?, Lexicons::load(&options.common.lexicon)?).await?;
+    let (site, lexicons) = options.common.words()?;
+    let engine = start(options.settings(site)?, lexicons).await?;
     let exit = report(&engine.extract(&page).await, options.common.json)?;
     engine.close().await;
     Ok(exit)

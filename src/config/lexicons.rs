@@ -9,8 +9,8 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use actiondex_snapshot::{Layer, Lexicon, LexiconError, fold};
 
-use super::ConfigError;
 use super::files::{parse_toml, read_text};
+use super::{ConfigError, SiteFile};
 
 macro_rules! built_in {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../lexicons/", $name, ".toml")))),*] };
@@ -70,11 +70,18 @@ pub struct Lexicons {
 }
 
 impl Lexicons {
-    /// `overlays` are a user's own files, which apply in every language.
-    pub fn load(overlays: &[PathBuf]) -> Result<Arc<Lexicons>, ConfigError> {
+    /// The built-in lexicons alone.
+    pub fn built_in() -> Arc<Lexicons> {
+        Lexicons::load(&[], &SiteFile::default()).expect("a test builds every built-in lexicon")
+    }
+
+    /// `overlays` are a user's own files. They and the site's words apply in every language.
+    pub fn load(overlays: &[PathBuf], site: &SiteFile) -> Result<Arc<Lexicons>, ConfigError> {
         let overlays = overlays.iter().map(|path| parse_toml(&path.display().to_string(), &read_text(path)?));
-        let lexicons = Lexicons { overlays: overlays.collect::<Result<_, _>>()?, built: Mutex::default() };
+        let overlays = overlays.chain([Ok(site.lexicon.clone())]).collect::<Result<_, _>>()?;
+        let lexicons = Lexicons { overlays, built: Mutex::default() };
         let base = lexicons.build(&Languages::default())?;
+        site.check(&base)?;
         Ok(Arc::new(Lexicons { built: HashMap::from([(Languages::default(), base)]).into(), ..lexicons }))
     }
 
@@ -108,7 +115,7 @@ mod tests {
             text.parse::<toml::Table>().unwrap()[table].as_table().unwrap().keys().cloned().collect()
         };
         for (at, (name, text)) in LANGUAGES.iter().enumerate() {
-            Lexicons::load(&[]).unwrap().of(&Languages([at].into()));
+            Lexicons::built_in().of(&Languages([at].into()));
             for table in ["labels", "terms"] {
                 let missing: Vec<_> =
                     keys(ALWAYS[1].1, table).into_iter().filter(|key| !keys(text, table).contains(key)).collect();

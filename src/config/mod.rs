@@ -4,6 +4,7 @@ mod dag;
 mod files;
 mod lexicons;
 mod settings;
+mod site;
 
 use std::path::PathBuf;
 
@@ -11,6 +12,7 @@ pub use dag::{BUILT_IN_FLOWS, load_flow};
 pub use files::read_text;
 pub use lexicons::{Languages, Lexicons};
 pub use settings::Settings;
+pub use site::{Feed, SiteFile};
 
 /// Each message is one line that names the cause and the fix.
 #[derive(Debug, thiserror::Error)]
@@ -27,6 +29,9 @@ pub enum ConfigError {
     /// A flow's parts do not fit together.
     #[error("{file}: {problem}")]
     Flow { file: String, problem: String },
+    /// A site file does not fit the lexicon or the flow.
+    #[error("in the site file, {0}")]
+    Site(String),
     /// The name is neither built in nor a file.
     #[error("there is no flow {name:?}; use {known}, or the path of a DAG file")]
     UnknownFlow { name: String, known: String },

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use etcetera::BaseStrategy;
 
-use super::ConfigError;
+use super::{ConfigError, SiteFile};
 use crate::domain::money::Currency;
 use crate::domain::{Filter, Money};
 
@@ -20,6 +20,7 @@ pub struct Settings {
     pub load_media: bool,
     /// What a bare `$`, `¥` or `kr` means where the page does not say.
     pub currency: Option<Currency>,
+    pub site: SiteFile,
     pub filter: Filter,
     /// The most that a `pay` step may pay. Unset, it only reads the total.
     pub pay_up_to: Option<Money>,
@@ -40,6 +41,7 @@ impl Settings {
             browser_args: Vec::new(),
             load_media: false,
             currency: None,
+            site: SiteFile::default(),
             filter: Filter::default(),
             pay_up_to: None,
             deadline,

@@ -2,7 +2,7 @@
 
 use actiondex_snapshot::Tier;
 use rust_decimal::Decimal;
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::{Money, Params};
 
@@ -108,7 +108,7 @@ impl Stop {
 }
 
 /// What an amount covers, as the page states it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Basis {
     Total,

@@ -54,7 +54,7 @@ impl Engine {
         let waits = [Call::Loaded(limit), Call::Settle { whose: Whose::Recent, hurry: false, limit }];
         tab.call::<IgnoredAny>(&tab.top().await?, &waits).await.ok();
         let started = Instant::now();
-        let live = Live::start(&tab, &self.lexicons, &self.locales, None, Vec::new()).await?;
+        let live = Live::start(&tab, &self.reader, None, Vec::new()).await?;
         let view = live.view();
         let (index, spent) = (view.index(), started.elapsed());
 

@@ -15,7 +15,7 @@ use crate::browser::{BrowserError, Network, Tab};
 use crate::config::{Lexicons, Settings};
 use crate::domain::{Action, Answer, Confirmed, Outcome, Params, Query, Reason, Stop};
 use crate::flow::{self, Ledger};
-use crate::index::{Epoch, Live, Locales, SiteMemory, Sites};
+use crate::index::{Epoch, Live, Reader, SiteMemory, Sites};
 use crate::results::{Asked, harvest};
 use crate::trace::Trace;
 use courtesy::Courtesy;
@@ -23,10 +23,9 @@ use pool::Pool;
 
 pub struct Engine {
     settings: Settings,
-    lexicons: Arc<Lexicons>,
+    reader: Reader,
     pool: Pool,
     sites: Sites,
-    locales: Locales,
     courtesy: Courtesy,
 }
 
@@ -34,7 +33,13 @@ impl Engine {
     /// Finds the browser. It starts with the first search.
     pub fn new(settings: Settings, lexicons: Arc<Lexicons>) -> Result<Engine, BrowserError> {
         let (pool, sites) = (Pool::new(&settings)?, Sites::new(&settings.home));
-        Ok(Engine { settings, lexicons, pool, sites, locales: Locales::default(), courtesy: Courtesy::default() })
+        Ok(Engine {
+            reader: Reader::new(lexicons, settings.site.pins.clone()),
+            settings,
+            pool,
+            sites,
+            courtesy: Courtesy::default(),
+        })
     }
 
     /// Starts the browser unless it is running, and returns its version.
@@ -88,9 +93,7 @@ impl Engine {
             let tab = self.pool.take(network_for(page)).await?;
             let mut actor = Actor { live: self.open(&tab, page, None, Vec::new(), trace).await?, trace, hurry: false };
             trace.begin("offers");
-            let mut found =
-                harvest(&mut actor, Epoch::BEGINNING, &Asked { currency: self.settings.currency, ..Asked::default() })
-                    .await?;
+            let mut found = harvest(&mut actor, Epoch::BEGINNING, &Asked::nothing(&self.settings)).await?;
             found.keep(&self.settings.filter)?;
             let (offers, confirmed): (Vec<_>, _) =
                 (found.offers.into_iter().map(|(offer, _)| offer).collect(), Confirmed::check(found.findings, &[])?);
@@ -126,7 +129,7 @@ impl Engine {
     ) -> Result<Live<'t>, BrowserError> {
         trace.begin("open");
         tab.open(page).await?;
-        let live = Live::start(tab, &self.lexicons, &self.locales, form, locators).await?;
+        let live = Live::start(tab, &self.reader, form, locators).await?;
         trace.record().url = Some(live.view().url.clone());
         trace.note("the page has loaded");
         Ok(live)
@@ -135,20 +138,21 @@ impl Engine {
     async fn attempt(&self, site: &Url, query: &Query, memory: &SiteMemory, trace: &Trace) -> Result<Answer, Stop> {
         trace.begin("open");
         let tab = self.pool.take(network_for(site)).await?;
-        let mut live = self.open(&tab, site, query.flow.form.clone(), memory.locators(), trace).await?;
-        let memory = match memory.hit(&live) {
-            Some(confirmed) => {
-                trace.note("the hot cache's locators still score best");
-                confirmed
-            }
+        let direct = self
+            .settings
+            .site
+            .results_url(site, query)
+            .map_err(|error| Stop::new(Reason::BadInput, error.to_string()))?;
+        let (live, memory) = match &direct {
+            Some(results) => (self.open(&tab, results, None, Vec::new(), trace).await?, memory.clone()),
             None => {
-                live.widen().await?;
-                let labels: Vec<_> = query.flow.steps.iter().map(|step| step.label.clone()).collect();
-                memory.updated(&live, &labels).await.unwrap_or_else(|_| memory.clone())
+                let mut live = self.open(&tab, site, query.flow.form.clone(), memory.locators(), trace).await?;
+                let memory = refreshed(memory, &mut live, query, trace).await?;
+                (live, memory)
             }
         };
         let mut actor = Actor { live, trace, hurry: !memory.needs_patience };
-        let result = flow::run(&mut actor, site, query, &self.settings).await;
+        let result = flow::run(&mut actor, site, query, &self.settings, direct.is_some()).await;
         match &result {
             Ok(_) => {
                 if let Err(error) = self.sites.keep(site, &query.flow.name, &memory) {
@@ -163,6 +167,22 @@ impl Engine {
         }
         result
     }
+}
+
+/// The hot cache's memory as of this page. Where it misses, the whole page is followed.
+async fn refreshed(
+    memory: &SiteMemory,
+    live: &mut Live<'_>,
+    query: &Query,
+    trace: &Trace,
+) -> Result<SiteMemory, BrowserError> {
+    if let Some(confirmed) = memory.hit(live) {
+        trace.note("the hot cache's locators still score best");
+        return Ok(confirmed);
+    }
+    live.widen().await?;
+    let labels: Vec<_> = query.flow.steps.iter().map(|step| step.label.clone()).collect();
+    Ok(memory.updated(live, &labels).await.unwrap_or_else(|_| memory.clone()))
 }
 
 /// Whether a failure could come of hurrying the page, of a stale cache, or of a browser that died.

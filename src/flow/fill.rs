@@ -162,6 +162,7 @@ async fn send(actor: &mut Actor<'_>, tasks: &mut [Task<'_>], scene: &Scene<'_>) 
     scene.view.page.get(button.control.handle).map_or(Ok(()), |node| check_harmless(scene.view, node))?;
     let (epoch, acts) = (actor.live.epoch(), [Act::click(button.control.handle)]);
     actor.live.tab.follow_windows_of(actor.live.home_of(button.control.handle).map(|(world, _)| world));
+    actor.live.tab.take_bodies();
     actor.notify(Notice::Submit);
     actor.trace.record().forms_sent += 1;
     let missed = actor.fire(&acts).await?;

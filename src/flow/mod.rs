@@ -21,10 +21,16 @@ use crate::results::{Asked, Harvest, block, harvest, site_error};
 use crate::widgets::Task;
 pub use ledger::Ledger;
 
-/// Carries out every step that applies.
-pub async fn run(actor: &mut Actor<'_>, site: &Url, query: &Query, settings: &Settings) -> Result<Answer, Stop> {
+/// Carries out every step that applies. If the tab `is_past_form`, the first form is taken as sent.
+pub async fn run(
+    actor: &mut Actor<'_>,
+    site: &Url,
+    query: &Query,
+    settings: &Settings,
+    is_past_form: bool,
+) -> Result<Answer, Stop> {
     let steps: Vec<_> = query.flow.steps.iter().filter(|step| query.applies(step)).collect();
-    let mut asked = Asked { currency: settings.currency, ..Asked::of(query) };
+    let mut asked = Asked::of(query, settings);
     let (mut epoch, mut found, mut needed) = (Epoch::BEGINNING, Harvest::default(), Vec::new());
     let mut answer = None;
     actor.trace.record().steps.clear();
@@ -32,6 +38,14 @@ pub async fn run(actor: &mut Actor<'_>, site: &Url, query: &Query, settings: &Se
         let last = stage[stage.len() - 1];
         actor.trace.begin(&last.id);
         match last.action {
+            // Nothing was read back, so the page must show all that was asked.
+            Action::Submit if is_past_form && number == 0 => {
+                let given = stage.iter().filter_map(|step| {
+                    step.param.clone().filter(|name| !query.is_default(name)).zip(Some(step.id.clone()))
+                });
+                needed.extend(given);
+                asked.date_order = actor.view().locale.date_order;
+            }
             Action::Submit => {
                 let mut tasks: Vec<_> = stage.iter().map(|step| Task::new(step, query)).collect();
                 tasks.iter_mut().for_each(|task| task.form = task.form.filter(|_| number == 0));

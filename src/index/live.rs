@@ -1,6 +1,6 @@
 //! Follows a tab's documents, the top one and those in its frames, and joins them into one view.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
@@ -14,8 +14,19 @@ use crate::config::{Languages, Lexicons};
 use crate::domain::{City, Locale, LocaleData, money};
 use crate::page::{Call, Look};
 
-/// Locales by the language that pages declare. They take the browser a while to describe, and never change.
-pub type Locales = Mutex<HashMap<(String, Languages), Arc<Locale>>>;
+/// What every page is read with.
+pub struct Reader {
+    lexicons: Arc<Lexicons>,
+    pins: BTreeMap<String, String>,
+    /// By the language that pages declare. They take the browser a while to describe, and never change.
+    locales: Mutex<HashMap<(String, Languages), Arc<Locale>>>,
+}
+
+impl Reader {
+    pub fn new(lexicons: Arc<Lexicons>, pins: BTreeMap<String, String>) -> Reader {
+        Reader { lexicons, pins, locales: Mutex::default() }
+    }
+}
 
 /// The bits of a node's id below those that name its document.
 const ID_BITS: u32 = 32;
@@ -36,12 +47,11 @@ struct Document {
 
 pub struct Live<'t> {
     pub tab: &'t Tab,
-    lexicons: &'t Lexicons,
+    reader: &'t Reader,
     /// Those of every page so far: a results page has too few captions to be told by.
     languages: Languages,
     /// The main language, where the page's captions belie what it declares.
     spoken: Option<&'static str>,
-    locales: &'t Locales,
     /// The top one first, and each frame after the document that holds it.
     documents: Vec<Document>,
     /// The frame in each `<iframe>`.
@@ -57,8 +67,7 @@ impl<'t> Live<'t> {
     /// Waits for the tab's page to load, and looks at it: only around the locators, if any of them is there.
     pub async fn start(
         tab: &'t Tab,
-        lexicons: &'t Lexicons,
-        locales: &'t Locales,
+        reader: &'t Reader,
         form: Option<String>,
         locators: Vec<String>,
     ) -> Result<Live<'t>, BrowserError> {
@@ -72,17 +81,16 @@ impl<'t> Live<'t> {
             currency: None,
             failed_request: None,
             locale: NO_LOCALE.get_or_init(|| Arc::new(Locale::new(LocaleData::default(), &Default::default()))).clone(),
-            lexicon: lexicons.base(),
+            lexicon: reader.lexicons.base(),
             form: None,
             index: OnceLock::new(),
         });
         let (documents, frames) = Default::default();
         let mut live = Live {
             tab,
-            lexicons,
+            reader,
             languages: Languages::default(),
             spoken: None,
-            locales,
             documents,
             frames,
             last_base: 0,
@@ -200,7 +208,8 @@ impl<'t> Live<'t> {
 
     async fn look_at(&self, document: &Document, wait: Option<Call<'_>>) -> Result<(bool, Look), BrowserError> {
         let locators = if document.last.is_none() && document.owner.is_none() { &self.locators[..] } else { &[] };
-        let look = Call::Look { base: document.base, locators, whole: self.locators.is_empty() };
+        let look =
+            Call::Look { base: document.base, locators, whole: self.locators.is_empty(), pins: &self.reader.pins };
         Ok(match wait {
             Some(wait) => {
                 let (in_time, look): (Option<bool>, _) = self.tab.call(&document.world, &[wait, look]).await?;
@@ -271,7 +280,7 @@ impl<'t> Live<'t> {
         self.languages.declare(language);
         let is_new = |entry: &&Entry| entry.since > old.look || old.page.get(entry.id).is_none();
         self.spoken = self.languages.detect(entries.iter().filter(is_new).flat_map(captions)).or(self.spoken);
-        let lexicon = self.lexicons.of(&self.languages);
+        let lexicon = self.reader.lexicons.of(&self.languages);
         self.view = Arc::new(View {
             page: Page::new(entries, top.right_to_left),
             look: old.look + 1,
@@ -305,7 +314,7 @@ impl<'t> Live<'t> {
     }
 
     async fn locale(&self, language: &str, lexicon: &Lexicon) -> Result<Arc<Locale>, BrowserError> {
-        let known = || self.locales.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = || self.reader.locales.lock().unwrap_or_else(PoisonError::into_inner);
         let key = (language.to_owned(), self.languages.clone());
         loop {
             if let Some(locale) = known().get(&key) {

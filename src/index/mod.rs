@@ -6,5 +6,5 @@ mod mirror;
 mod view;
 
 pub use hot::{SiteMemory, Sites};
-pub use live::{LONGEST_LOAD, Live, Locales};
+pub use live::{LONGEST_LOAD, Live, Reader};
 pub use view::{Epoch, View};

@@ -4,9 +4,10 @@ const CURRENCY_METADATA = '[itemprop=priceCurrency], meta[property$=":currency"]
 
 /**
  * Reports what changed. `base` keeps this document's ids apart from other documents'.
- * @param {{base: number, locators: string[], whole: boolean}} request
+ * @param {{base: number, locators: string[], whole: boolean, pins: Record<string, string>}} request
  */
-function look({ base, locators, whole }) {
+function look({ base, locators, whole, pins }) {
+  pinned = Object.entries(pins);
   const located = locators.map(elementAt);
   if (lastId < base) {
     lastId = base;

@@ -34,6 +34,10 @@
   /** @type {Work | null} */
   let running = null;
   let failure = 0;
+  /** The milliseconds by which timers were run early. A debounce may read the clock to see whether its time is up. */
+  let skipped = 0;
+  const today = Date.now;
+  Date.now = () => today() + skipped;
   /** Once the search has left the page, a timer that follows another is a poll. @type {'filling' | 'sending' | 'sent'} */
   let stage = 'filling';
 
@@ -88,7 +92,13 @@
     const fire = () => run(id, work, values);
     const id = setTimeout(fire, delay);
     // A timer that sets itself again is a poll, or a debounce that reads the clock.
-    if (work.depth && (stage !== 'sent' || work.depth === 1) && callback !== running?.callback) work.runNow = () => (clearTimeout(id), fire());
+    if (work.depth && (stage !== 'sent' || work.depth === 1) && callback !== running?.callback) {
+      work.runNow = () => {
+        clearTimeout(id);
+        skipped += Math.max(0, Math.ceil(work.began + work.delay - now()));
+        fire();
+      };
+    }
     pending.set(id, work);
     return id;
   };

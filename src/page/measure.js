@@ -28,6 +28,8 @@ const FIELDS = new Set(['input', 'select', 'textarea']);
 /** A box this small, in pixels, shows nothing of what it clips. */
 const SLIT = 1;
 const NO_BOX = new DOMRect();
+/** A site file's selectors, by name. @type {[string, string][]} */
+let pinned = [];
 
 /**
  * @param {Element} element
@@ -100,6 +102,7 @@ function attributesOf(element) {
     kept.push([name, value.slice(0, LONGEST_ATTRIBUTE).toWellFormed()]);
   }
   if (element instanceof HTMLProgressElement && element.position >= 0) kept.push(['value', String(element.value)]);
+  for (const [name, selector] of pinned) if (element.matches(selector)) kept.push(['pin', name]);
   return kept;
 }
 

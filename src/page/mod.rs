@@ -2,6 +2,8 @@
 //!
 //! The scripts measure and guard. They know nothing of labels, words or travel, and decide nothing.
 
+use std::collections::BTreeMap;
+
 use actiondex_snapshot::NodeId;
 use serde::{Deserialize, Serialize};
 
@@ -36,6 +38,8 @@ pub enum Call<'a> {
         base: NodeId,
         locators: &'a [String],
         whole: bool,
+        /// Selectors by name. An element that matches one gets the attribute `pin` with that name.
+        pins: &'a BTreeMap<String, String>,
     },
     /// Answers with [`Armed`].
     Arm(&'a [Aim]),

@@ -49,7 +49,8 @@ async function settle({ whose, hurry, limit }) {
   for (let quiet = 0; quiet < QUIET_TURNS; ) {
     const before = changeCount;
     await nextTurn();
-    if (hurry) finishAnimations();
+    // The page hears of an animation's end with the next frame, and may only then remove what faded out.
+    if (hurry && finishAnimations()) await new Promise(requestAnimationFrame);
     const pending = askClock(whose);
     quiet = pending || changeCount !== before ? 0 : quiet + 1;
     if (!quiet && performance.now() >= until) return false;
@@ -58,11 +59,12 @@ async function settle({ whose, hurry, limit }) {
   return true;
 }
 
+/** Returns whether any of them was a keyframe animation. */
 function finishAnimations() {
-  for (const animation of runningAnimations(true)) {
-    touch(/** @type {KeyframeEffect} */ (animation.effect).target);
-    if (animation.playbackRate) animation.finish();
-  }
+  const running = runningAnimations(true).filter((animation) => animation.playbackRate);
+  running.flatMap(targetOf).forEach(touch);
+  running.forEach((animation) => animation.finish());
+  return running.some((animation) => animation instanceof CSSAnimation);
 }
 
 /** Waits until there is something new to collect. @param {number} limit */

@@ -2,6 +2,7 @@
 
 use jiff::civil::Date;
 
+use crate::config::{Feed, Settings};
 use crate::domain::money::Currency;
 use crate::domain::{Action, DateOrder, Place, Query, Value};
 
@@ -26,13 +27,18 @@ pub struct Asked {
     pub date_order: Option<DateOrder>,
     /// All the text of the page on which the form was sent.
     pub form_page: String,
+    pub feed: Option<Feed>,
     /// What a bare sign means where the page does not say.
     pub currency: Option<Currency>,
 }
 
 impl Asked {
-    pub fn of(query: &Query) -> Asked {
-        let mut asked = Asked::default();
+    pub fn nothing(settings: &Settings) -> Asked {
+        Asked { currency: settings.currency, feed: settings.site.feed.clone(), ..Asked::default() }
+    }
+
+    pub fn of(query: &Query, settings: &Settings) -> Asked {
+        let mut asked = Asked::nothing(settings);
         for step in query
             .flow
             .steps

@@ -57,7 +57,11 @@ fn name(sheet: &Sheet<'_>, row: Node<'_>) -> Option<String> {
     let is_plain = |node: &Node<'_>| sheet.times_in(*node).is_empty() && sheet.prices_in(*node).is_empty();
     let heading = row.subtree().filter(|node| node.is_heading() && node.is_seen()).find(is_plain).map(Node::text);
     let logo = || row.subtree().find_map(|node| node.attribute("alt")).map(String::from).filter(is_name);
-    heading.or_else(logo).or_else(|| row.texts().map(Node::element).filter(is_plain).map(Node::text).find(is_name))
+    let pinned = row.subtree().find(|node| node.pins().any(|name| name == "offer_name")).map(Node::text);
+    pinned
+        .or(heading)
+        .or_else(logo)
+        .or_else(|| row.texts().map(Node::element).filter(is_plain).map(Node::text).find(is_name))
 }
 
 /// Two capitals, or a capital and a digit, and then up to four digits: `SK 512`, `U28411`.

@@ -38,9 +38,16 @@ struct Labelled<'s, 'v> {
 
 /// For each row, its fares: one, or one for each fare family. A row that is sold out has none.
 pub fn fares<'s, 'v>(sheet: &'s Sheet<'v>, rows: &[Node<'v>], asked: &Asked) -> Result<Vec<Vec<Fare<'s, 'v>>>, Stop> {
+    let is_pinned = |price: &&Price<'_>| price.node.lineage().flat_map(Node::pins).any(|name| name == "offer_price");
+    let has_pins = sheet.prices.iter().any(|price| is_pinned(&price));
     let mut all: Vec<Vec<_>> = rows
         .iter()
-        .map(|&row| sheet.prices_in(row).iter().map(|price| label(sheet, row, price, asked)).collect())
+        .map(|&row| {
+            let own = sheet.prices_in(row).iter().filter(|price| !has_pins || is_pinned(price));
+            own.map(|price| label(sheet, row, price, asked))
+                .map(|each| Labelled { is_extra: each.is_extra && !has_pins, ..each })
+                .collect()
+        })
         .collect();
     // "$305 incl. bag" reads as a fee, but no list has fees alone.
     let is_plain = |each: &Labelled<'_, '_>| !each.is_extra && !each.is_copay;

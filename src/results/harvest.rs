@@ -45,7 +45,8 @@ impl Harvest {
 /// Reads the offers that came after the epoch.
 pub async fn harvest(actor: &mut Actor<'_>, epoch: Epoch, asked: &Asked) -> Result<Harvest, Stop> {
     let is_saved = actor.live.tab.network == Network::Offline;
-    let mut reader = Reader { actor, brief: Brief { epoch, asked, page: 1, model: None }, is_saved };
+    let mut reader =
+        Reader { actor, brief: Brief { epoch, asked, page: 1, bodies: Vec::new(), model: None }, is_saved };
     let mut first = reader.whole(PATIENCE, |_| true).await?;
     if first.is_none() && reader.actor.live.tab.follow_any_window() {
         first = reader.whole(PATIENCE, |_| true).await?;
@@ -163,8 +164,12 @@ impl Reader<'_, '_> {
         let mut last: Option<(Arc<View>, Result<Reading, Stop>)> = None;
         loop {
             let (view, tab) = (self.actor.view(), self.actor.live.tab);
+            let known = self.brief.bodies.len();
+            self.brief.bodies.extend(tab.take_bodies());
             let (seen, reading) = match last.take() {
-                Some((seen, reading)) if Arc::ptr_eq(&seen, &view) => (seen, reading),
+                Some((seen, reading)) if Arc::ptr_eq(&seen, &view) && known == self.brief.bodies.len() => {
+                    (seen, reading)
+                }
                 before => {
                     let reading = Reading::of(&view, &self.brief);
                     let listed = |reading: &Result<Reading, Stop>| reading.as_ref().map(|own| own.listed.clone()).ok();

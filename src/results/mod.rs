@@ -7,6 +7,7 @@ mod bill;
 mod currency;
 mod details;
 mod fare;
+mod feed;
 mod harvest;
 mod loading;
 mod more;

@@ -10,7 +10,7 @@ use super::more::{More, cheaper_tab, more, stated_count};
 use super::prices::Sheet;
 use super::rows::is_alike;
 use super::strays::{Stray, strays};
-use super::{Asked, currency, details, rows, signals, summary};
+use super::{Asked, currency, details, feed, rows, signals, summary};
 use crate::domain::{Basis, Finding, Money, Offer, Reason, Stop};
 use crate::index::{Epoch, View};
 
@@ -24,6 +24,8 @@ pub struct Brief<'a> {
     pub asked: &'a Asked,
     /// The number of the list's page that is showing.
     pub page: usize,
+    /// The responses for the site file's feed, so far.
+    pub bodies: Vec<String>,
     /// A row of the page before.
     pub model: Option<(Arc<View>, NodeId)>,
 }
@@ -51,9 +53,10 @@ impl Reading {
         let model = brief.model.as_ref().and_then(|(view, row)| view.page.get(*row));
         let sheet = Sheet::new(view);
         let is_fresh = |node: Node<'_>| epoch.precedes(node);
-        let mut all = rows::find(&sheet, is_fresh, model).ok_or_else(|| {
-            Stop::new(Reason::UnclearPrice, "the page has two lists of prices, and either could be the results")
-        })?;
+        let mut all =
+            rows::find(&sheet, is_fresh, model).or(asked.feed.as_ref().map(|_| Vec::new())).ok_or_else(|| {
+                Stop::new(Reason::UnclearPrice, "the page has two lists of prices, and either could be the results")
+            })?;
         // A form that comes back with a complaint has its teasers again.
         all.retain(|&row| sheet.times_in(row).len() >= 2 || !asked.form_page.contains(&row.text()));
         let strays = strays(&sheet, &all, asked);
@@ -84,7 +87,24 @@ impl Reading {
 
         let basis = stated_basis(&sheet, begin);
         let mut offers = Vec::new();
-        for (&row, fares) in rows.iter().zip(fares(&sheet, &rows, asked)?) {
+        if let Some((feed, root)) = asked.feed.as_ref().zip(view.page.root()) {
+            let basis = feed.basis.unwrap_or(Basis::Unknown);
+            for (price, details) in feed::prices(feed, &brief.bodies, asked.currency)? {
+                offers.push((
+                    Offer {
+                        price,
+                        basis,
+                        total: total(price.amount, basis, asked),
+                        unit_amount: None,
+                        fare: None,
+                        details,
+                    },
+                    root.id(),
+                ));
+            }
+        }
+        let printed = if asked.feed.is_some() { Vec::new() } else { fares(&sheet, &rows, asked)? };
+        for (&row, fares) in rows.iter().zip(printed) {
             for fare in &fares {
                 offers.push((
                     offer(&sheet, row, fare, fares.len() > 1, basis, asked, &offers)?,
@@ -101,7 +121,10 @@ impl Reading {
         };
         let unpriced = siblings().filter(|&row| sheet.prices_in(row).is_empty());
         Ok(Reading {
-            listed: all.iter().copied().chain(unpriced).map(Node::text).collect(),
+            listed: match asked.feed {
+                Some(_) => offers.iter().map(|(offer, _)| format!("{} {}", offer.details.text, offer.price)).collect(),
+                None => all.iter().copied().chain(unpriced).map(Node::text).collect(),
+            },
             stated_count: stated_count(&sheet, &all),
             more: more(&sheet, &all, page).or_else(|| more(&sheet, &rows, page)).or_else(|| {
                 cheaper_tab(
@@ -159,6 +182,18 @@ fn offer(
         None => currency::resolve(sheet, sign, asked.currency)?,
     };
     let basis = if fare.basis == Basis::Unknown { stated } else { fare.basis };
+    Ok(Offer {
+        price: Money { amount, currency },
+        basis,
+        total: total(amount, basis, asked),
+        unit_amount: fare.unit.and_then(|unit| unit.amount.value),
+        fare: is_family.then(|| fare.cell.text()),
+        details: details::of(sheet, row, fare.cell),
+    })
+}
+
+/// The price for the whole party or stay.
+fn total(amount: Decimal, basis: Basis, asked: &Asked) -> Option<Decimal> {
     // Children pay another fare than the one printed.
     let adults = asked.counts.first().map(|count| count.value).filter(|&count| count == asked.party());
     let times = match basis {
@@ -168,12 +203,5 @@ fn offer(
         Basis::Unknown => adults.filter(|&count| count == 1 && asked.dates.len() == 1),
         Basis::PerLeg => None,
     };
-    Ok(Offer {
-        price: Money { amount, currency },
-        basis,
-        total: times.map(|times| amount * Decimal::from(times)),
-        unit_amount: fare.unit.and_then(|unit| unit.amount.value),
-        fare: is_family.then(|| fare.cell.text()),
-        details: details::of(sheet, row, fare.cell),
-    })
+    times.map(|times| amount * Decimal::from(times))
 }

@@ -25,6 +25,14 @@ pub fn find<'v>(
     let prices: Vec<_> =
         sheet.prices.iter().map(|price| price.node).filter(|&node| !is_beside_the_point(node)).collect();
     let is_row = |&row: &Node<'_>| row.texts().any(&is_fresh) && !is_filter(sheet, row);
+    if sheet.view.page.nodes().any(|node| node.pins().any(|name| name == "offer")) {
+        let pinned = sheet
+            .view
+            .page
+            .nodes()
+            .filter(|node| node.pins().any(|name| name == "offer") && !sheet.prices_in(*node).is_empty());
+        return Some(pinned.filter(|row| row.texts().any(&is_fresh)).collect());
+    }
     let is_like_model = |node: &Node<'_>| {
         model.is_some_and(|model| {
             first_class(model).is_some() && is_alike(model, *node) && model.entry().depth == node.entry().depth

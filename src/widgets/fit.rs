@@ -214,7 +214,7 @@ mod tests {
         let lexicon = {
             let mut languages = crate::config::Languages::default();
             languages.declare("zh");
-            crate::config::Lexicons::load(&[]).unwrap().of(&languages)
+            crate::config::Lexicons::built_in().of(&languages)
         };
         let texts: Vec<_> = rows.iter().map(|row| row.to_string()).collect();
         let place = asked.strip_prefix("stay in ").map_or_else(|| Place::resolve(asked).unwrap(), Place::area);

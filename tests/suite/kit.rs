@@ -131,3 +131,58 @@ pub const HOTEL_FORM: &str = r#"<!doctype html><html lang="en"><form action="/re
 <p><label>Check-in <input type="date" name="c"></label> <label>Check-out <input type="date" name="d"></label>
 <p><label>Adults <select name="e"><option>1<option>2<option>3</select></label>
 <p><button>Search</button></form>"#;
+
+/// Answers any search with its own query and two fares.
+pub fn echo() -> axum::routing::MethodRouter {
+    get(async |Query(query): Query<HashMap<String, String>>| {
+        let field = |name: &str| query.get(name).cloned().unwrap_or_default();
+        let rows = "<li>06:15 – 14:40 <b>$305</b><li>09:00 – 17:20 <b>$412.50</b>";
+        Html(format!(
+            "<!doctype html><html lang=en-US><h1>{} to {}, {}</h1><ul>{rows}</ul>",
+            field("a"),
+            field("b"),
+            field("c")
+        ))
+    })
+}
+
+pub fn trip() -> Value {
+    serde_json::json!({"from": "SFO", "to": "JFK", "depart": "2037-03-09"})
+}
+
+/// Searches a form page whose results are [`echo`]'s. `more` is laid over [`trip`].
+pub fn search(form: &str, more: Value) -> (Value, Site) {
+    let site = Site::serve(Router::new().route("/", page(form)).route("/results", echo()));
+    let mut params = trip();
+    params.as_object_mut().unwrap().extend(more.as_object().cloned().unwrap_or_default());
+    (User::new().batch("flight-search", &site.url, &[params], &[]).remove(0), site)
+}
+
+#[track_caller]
+pub fn assert_ok(result: &Value) {
+    assert_eq!(result["status"], "ok", "{result:#}");
+}
+
+#[track_caller]
+pub fn assert_refused(result: &Value, reason: &str) {
+    assert_eq!(result["reason"], reason, "{result:#}");
+    assert!(
+        offered(result, "amount").is_empty() && result["step"].is_string() && result["trace"].is_array(),
+        "{result:#}"
+    );
+}
+
+/// Whether a note of the trace holds the text.
+pub fn traced(result: &Value, text: &str) -> bool {
+    result["trace"].as_array().unwrap().iter().any(|event| event["note"].as_str().unwrap().contains(text))
+}
+
+/// Waits for something that another process does.
+#[track_caller]
+pub fn eventually(mut holds: impl FnMut() -> bool) {
+    let started = std::time::Instant::now();
+    while !holds() {
+        assert!(started.elapsed() < Duration::from_secs(60), "it never happened");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}

@@ -1,4 +1,11 @@
 //! Drives the real binaries, in a real browser, against sites served on loopback.
 
+mod booking;
+mod browser;
+mod cli;
+mod forms;
+mod guard;
 mod kit;
+mod locales;
 mod results;
+mod site_files;
