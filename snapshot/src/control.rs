@@ -164,9 +164,12 @@ impl<'p> Draft<'p> {
                 && outer
                     .subtree()
                     .skip(1)
-                    .filter(|&part| is_field(part) || is_declared(part) && has_words(part))
-                    .count()
-                    == 1
+                    .find(|&part| {
+                        part != self.node
+                            && !part.has(Flags::GONE)
+                            && (is_field(part) || is_declared(part) && has_words(part) && part.role() != "option")
+                    })
+                    .is_none()
         };
         let mut wrappers =
             self.node.lineage().skip(1).take(WRAPPER_LEVELS).take_while(|outer| is_field(self.node) && is_snug(outer));

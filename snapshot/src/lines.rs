@@ -91,6 +91,12 @@ fn joint(before: Node<'_>, after: Node<'_>) -> Option<Option<char>> {
     Some(if digits && restyled && a.gap_x(b) < BESIDE {
         Some(RAISED_DIGITS)
     } else {
-        (a.gap_x(b).abs() > TOUCHING || left.ends_with(' ') || right.starts_with(' ')).then_some(' ')
+        // Two elements may touch and still be two words: a name, and its code in smaller type.
+        let is_new_word = before.parent() != after.parent()
+            && left.ends_with(char::is_alphabetic)
+            && right.starts_with(char::is_uppercase)
+            && (left.ends_with(|c: char| !c.is_uppercase()) && left.chars().count() > 2
+                || (a.height - b.height).abs() > TOUCHING);
+        (is_new_word || a.gap_x(b).abs() > TOUCHING || left.ends_with(' ') || right.starts_with(' ')).then_some(' ')
     })
 }

@@ -46,7 +46,7 @@ pub struct Facts {
     pub text: String,
     pub flags: Flags,
     pub attributes: Vec<(String, String)>,
-    /// The choices of a native select. Those that are disabled are empty.
+    /// The choices of a native select or a `<datalist>`. Those that are disabled are empty.
     pub options: Vec<String>,
     /// The control that a `<label>` stands for.
     pub labelled: Option<NodeId>,
@@ -114,12 +114,12 @@ impl std::fmt::Debug for Page {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.entries.iter().try_for_each(|Entry { depth, rect, since, facts, .. }| {
             let Facts { tag, text, flags, attributes, .. } = &**facts;
-            let attributes: String = attributes.iter().map(|(name, value)| format!(" {name}={value:?}")).collect();
+            let attributes: String = attributes.iter().map(|(name, value)| format!(" {name}=\"{value}\"")).collect();
             let flags: Vec<_> = flags.iter_names().map(|(name, _)| name).collect();
             let Rect { x, y, width, height } = rect;
             writeln!(
                 f,
-                "{:indent$}<{tag}{attributes}> {text:?} {x:.0},{y:.0} {width:.0}x{height:.0} @{since} {}",
+                "{:indent$}<{tag}{attributes}> \"{text}\" {x:.0},{y:.0} {width:.0}x{height:.0} @{since} {}",
                 "",
                 flags.join(" "),
                 indent = *depth as usize
@@ -270,6 +270,6 @@ impl<'p> Node<'p> {
         let id = self.attribute("id").map(|id| format!("#{id}")).unwrap_or_default();
         let named = ["aria-label", "title", "placeholder"].into_iter().find_map(|name| self.attribute(name));
         let text: String = named.map_or_else(|| self.text(), String::from).chars().take(MOST_CHARACTERS).collect();
-        if text.is_empty() { format!("<{}{id}>", self.tag()) } else { format!("<{}{id}> {text:?}", self.tag()) }
+        if text.is_empty() { format!("<{}{id}>", self.tag()) } else { format!("<{}{id}> \"{text}\"", self.tag()) }
     }
 }

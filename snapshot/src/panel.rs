@@ -37,8 +37,11 @@ pub(crate) fn panels<'p>(
     let mut all = Vec::new();
     for form in 0..lexicon.forms.len() {
         let anchors = anchors(root, form, controls, claims, lexicon);
+        let is_field =
+            |name: &&String| lexicon.label_id(name).is_some_and(|id| lexicon.label(id).role != Some(Role::Submit));
+        let least = lexicon.forms[form].1.anchors.iter().filter(is_field).count().clamp(1, LEAST_FIELDS);
         let mut nodes: Vec<_> =
-            anchors.iter().filter(|each| !each.submits).filter_map(|each| around(each, &anchors)).collect();
+            anchors.iter().filter(|each| !each.submits).filter_map(|each| around(each, &anchors, least)).collect();
         nodes.sort_by_key(|node| node.order());
         nodes.dedup();
         // A stray field finds company only in a node that holds a real panel as well.
@@ -97,8 +100,8 @@ fn best_by_label<'a, 'p>(anchors: &'a [Anchor<'p>]) -> Vec<&'a Anchor<'p>> {
 }
 
 /// The lowest node around a field that holds a whole form or, failing that, all the fields that there are.
-fn around<'p>(field: &Anchor<'p>, anchors: &[Anchor<'p>]) -> Option<Node<'p>> {
-    let (mut fullest, mut most, mut counted) = (None, LEAST_FIELDS - 1, 0);
+fn around<'p>(field: &Anchor<'p>, anchors: &[Anchor<'p>], least: usize) -> Option<Node<'p>> {
+    let (mut fullest, mut most, mut counted) = (None, least - 1, 0);
     for node in field.node.lineage() {
         let inside = inside(node, anchors);
         if std::mem::replace(&mut counted, inside.len()) == inside.len() && node.tag() != "form" {
@@ -106,7 +109,7 @@ fn around<'p>(field: &Anchor<'p>, anchors: &[Anchor<'p>]) -> Option<Node<'p>> {
         }
         let fields = best_by_label(inside).iter().filter(|anchor| !anchor.submits).count();
         let is_sent = inside.iter().any(|anchor| anchor.submits && anchor.node.order() > field.node.order());
-        if fields >= LEAST_FIELDS && (is_sent || node.tag() == "form") {
+        if fields >= least && (is_sent || node.tag() == "form") {
             return Some(node);
         } else if fields > most {
             (fullest, most) = (Some(node), fields);

@@ -96,7 +96,7 @@ impl Actor<'_> {
             self.trace.note(format!("batch stopped after {begun} of {}: {why}", acts.len()));
         }
         for message in self.live.tab.take_dialogs() {
-            self.trace.note(format!("dismissed a dialog: {message:?}"));
+            self.trace.note(format!("dismissed a dialog: \"{message}\""));
         }
         Ok(missed)
     }

@@ -55,7 +55,7 @@ pub struct PriceOptions {
     /// Count only offers that leave at or before this local time
     #[arg(long, value_name = "HH:MM", help_heading = "Filters", value_parser = clock)]
     departs_before: Option<Time>,
-    /// Keep the trace of an answer too, as of a refusal
+    /// Put the trace in the JSON of an answer too, as it is in a refusal's
     #[arg(long)]
     trace: bool,
     #[command(flatten)]

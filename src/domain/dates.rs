@@ -39,6 +39,10 @@ use Token::{Mark, Name, Number, Other, Particle};
 /// The fewest letters by which a month's name may be shortened: "Sept".
 const SHORTEST_ABBREVIATION: usize = 4;
 
+/// Thai pages count years from 543 BCE.
+const BUDDHIST_ERA: i16 = 543;
+const BUDDHIST_YEARS: std::ops::Range<i16> = 2560..2650;
+
 impl Printed {
     /// Whether it can be that date. With no order known, `05/04` can be either.
     pub fn is(self, date: Date, order: Option<DateOrder>) -> bool {
@@ -218,7 +222,8 @@ fn tokens(text: &str, locale: &Locale) -> Vec<Token> {
                 let digits = run(|c| c.is_ascii_digit());
                 let is_time = text[..at].ends_with(':') && text[..at - 1].ends_with(char::is_numeric)
                     || rest[digits.len()..].strip_prefix(':').is_some_and(|after| after.starts_with(char::is_numeric));
-                let value = digits.parse().ok().filter(|_| !is_time);
+                let in_common_era = |year| if BUDDHIST_YEARS.contains(&year) { year - BUDDHIST_ERA } else { year };
+                let value = digits.parse().ok().filter(|_| !is_time).map(in_common_era);
                 (Some(value.map_or(Other, |value| Number { value, digits: digits.len() })), digits.len())
             }
             '年' | '년' => (Some(Mark('年')), c.len_utf8()),

@@ -88,7 +88,7 @@ pub struct Step {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
-    /// Types text.
+    /// Types text, or picks the option of that text in a native select.
     Text,
     /// Types a place and picks it among the suggestions.
     Place,

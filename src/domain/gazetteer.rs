@@ -34,14 +34,19 @@ static AIRPORTS: LazyLock<Vec<Airport>> = LazyLock::new(|| {
 });
 
 /// Most populous first.
-static CITIES: LazyLock<Vec<City>> = LazyLock::new(|| {
-    let city = |[name, code, airports, country, country_name, region, region_code, population, other_names]: [&'static str;
-                    9]| {
+static CITIES: LazyLock<Vec<City>> = LazyLock::new(|| cities(include_str!("../../data/cities.tsv")));
+
+/// Places with no airport of their own.
+static TOWNS: LazyLock<Vec<City>> = LazyLock::new(|| cities(include_str!("../../data/towns.tsv")));
+
+fn cities(table: &'static str) -> Vec<City> {
+    let city = |row: [&'static str; 9]| {
+        let [name, code, airports, country, country_name, region, region_code, population, other_names] = row;
         let population = population.parse().unwrap_or_default();
         City { name, code, airports, country, country_name, region, region_code, population, other_names }
     };
-    rows(include_str!("../../data/cities.tsv")).map(city).collect()
-});
+    rows(table).map(city).collect()
+}
 
 /// Smaller towns' names are too often ordinary words to be recognised in a sentence.
 const WELL_KNOWN: u32 = 100_000;
@@ -77,7 +82,7 @@ impl City {
     }
 
     /// The cities of that name in any language, the most populous first.
-    pub fn named(name: &str) -> impl Iterator<Item = &'static City> + use<> {
+    pub fn named(name: &str, with_towns: bool) -> impl Iterator<Item = &'static City> + use<> {
         /// Names in other languages include old ones, so such a namesake must be this many times as large to win.
         const FAR_LARGER: u32 = 20;
         const MOST_ACCENTS: usize = 6;
@@ -94,7 +99,8 @@ impl City {
             })
         };
         let is_it = |own: &str| own == name || may_be(own) && fold(own) == folded;
-        let mut found: Vec<_> = CITIES.iter().filter(|city| city.names().any(is_it)).collect();
+        let towns: &[City] = if with_towns { &TOWNS } else { &[] };
+        let mut found: Vec<_> = CITIES.iter().chain(towns).filter(|city| city.names().any(is_it)).collect();
         found.sort_by_key(|city| std::cmp::Reverse(city.population / if is_it(city.name) { 1 } else { FAR_LARGER }));
         found.into_iter()
     }
@@ -120,7 +126,7 @@ impl City {
 
     /// The main airport first.
     pub fn airport_codes(&self) -> impl Iterator<Item = &'static str> + use<> {
-        self.airports.split(' ')
+        self.airports.split_whitespace()
     }
 
     /// The English name first.

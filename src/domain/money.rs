@@ -41,6 +41,9 @@ const BARE_SIGNS: [&str; 5] = ["$", "¥", "￥", "kr", "kr."];
 /// Languages spoken in countries with different currencies of the same sign.
 const WIDESPREAD_LANGUAGES: [&str; 4] = ["en", "es", "fr", "pt"];
 
+/// A longer number is no price, and a decimal would round it.
+const MOST_DIGITS: usize = 18;
+
 /// The signs, codes and words for money on a page of some locale.
 #[derive(Debug)]
 pub struct Signs {
@@ -232,7 +235,7 @@ fn parse_number(text: &str, decimal_before_three: Option<char>) -> Option<Decima
         [] => false,
     };
     let digits = if fraction.is_empty() { groups.concat() } else { format!("{}.{fraction}", groups.concat()) };
-    digits.parse().ok().filter(|_| one_mark && is_grouped)
+    digits.parse().ok().filter(|_| one_mark && is_grouped && digits.len() <= MOST_DIGITS)
 }
 
 #[cfg(test)]
@@ -256,6 +259,8 @@ mod tests {
         assert_eq!(read("KWD 12.500", "."), "12.500 KWD");
         assert_eq!(read("$148\u{2063}60", "."), "148.60 $");
         assert_eq!(read("$1234,567", "."), "? $");
+        assert_eq!(read("$219\u{2063}1", "."), "219 $");
+        assert_eq!(read("KWD5125015045050120550505012050.000", "."), "? KWD");
     }
 
     #[test]

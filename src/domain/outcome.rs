@@ -72,6 +72,8 @@ pub enum Reason {
     Timeout,
     /// The browser could not be started, crashed, or refused a command.
     Browser,
+    /// A fault in actiondex.
+    Internal,
 }
 
 impl Reason {
@@ -82,7 +84,9 @@ impl Reason {
             NotFound | Ambiguous | NotOffered | NotKept | QueryMismatch | Unconfirmed => Status::NeedsReview,
             NoOffers | UnclearPrice | UnclearCurrency | UnclearOffer | Partial => Status::NeedsReview,
             OverLimit | AlreadyPaid | PaymentUnknown => Status::NeedsReview,
-            BadInput | Covered | Consent | Unreachable | SiteError | Storage | Timeout | Browser => Status::Failed,
+            BadInput | Covered | Consent | Unreachable | SiteError | Storage | Timeout | Browser | Internal => {
+                Status::Failed
+            }
         }
     }
 }
@@ -170,7 +174,7 @@ impl Confirmed {
         for finding in findings {
             match finding {
                 Finding::Contradicts { param, text } => {
-                    let message = format!("the results are for another `{param}`: the page says {text:?}");
+                    let message = format!("the results are for another `{param}`: the page says \"{text}\"");
                     return Err(Stop::new(Reason::QueryMismatch, message));
                 }
                 Finding::Shows { param } if !shown.contains(&param) => shown.push(param),
@@ -179,8 +183,9 @@ impl Confirmed {
         }
         match needed.iter().find(|(param, _)| !shown.contains(param)) {
             Some((param, step)) => {
-                let message =
-                    format!("this step was unsure, and the results page does not show `{param}` to confirm it");
+                let message = format!(
+                    "nothing confirms `{param}`: its control was unsure or not read back, and the next page does not show it; see index-inspect"
+                );
                 Err(Stop::new(Reason::Unconfirmed, message).at(step))
             }
             None => Ok(Confirmed(shown)),

@@ -37,14 +37,14 @@ impl Place {
     /// From an IATA airport or city code, or a city's name, perhaps with its region or country after a comma.
     pub fn resolve(asked: &str) -> Result<Place, PlaceError> {
         if asked.len() != 3 || !asked.bytes().all(|byte| byte.is_ascii_alphabetic()) {
-            return Ok(Place::new(asked, None, city_named(asked)));
+            return Ok(Place::new(asked, None, city_named(asked, false)));
         }
         let code = asked.to_ascii_uppercase();
         let by_code = match Airport::with_code(&code) {
             Some(airport) => Some(Place::new(asked, Some(airport), airport.city())),
             None => City::with_code(&code).map(|city| Place::new(asked, None, Some(city))),
         };
-        let by_name = if asked == code { None } else { City::named(asked).next() };
+        let by_name = if asked == code { None } else { City::named(asked, false).next() };
         match (by_code, by_name) {
             (Some(Place { airport: Some(airport), city: own, .. }), Some(city))
                 if own != Some(city) && asked == asked.to_ascii_lowercase() && fold(city.name) == asked =>
@@ -65,7 +65,7 @@ impl Place {
     /// From free text. Three capitals stand for the city of that code.
     pub fn area(asked: &str) -> Place {
         let by_code = || Airport::with_code(asked).and_then(Airport::city).or(City::with_code(asked));
-        Place { is_area: true, ..Place::new(asked, None, by_code().or_else(|| city_named(asked))) }
+        Place { is_area: true, ..Place::new(asked, None, by_code().or_else(|| city_named(asked, true))) }
     }
 
     fn new(asked: &str, airport: Option<&'static Airport>, city: Option<&'static City>) -> Place {
@@ -76,6 +76,13 @@ impl Place {
             }
         };
         Place { asked: asked.to_owned(), airport, city, is_area: false, names }
+    }
+
+    /// The same request, taken for the next most populous place of that name, and last for one that the table lacks.
+    pub fn next_namesake(&self) -> Option<Place> {
+        let own = self.city.filter(|_| !self.asked.contains([',', '，']))?;
+        let next = City::named(&self.asked, true).skip_while(|&city| city != own).nth(1);
+        Some(Place { is_area: self.is_area, ..Place::new(&self.asked, None, next) })
     }
 
     /// The same request, now known to mean that city.
@@ -152,14 +159,14 @@ impl Place {
     }
 }
 
-fn city_named(asked: &str) -> Option<&'static City> {
+fn city_named(asked: &str, with_towns: bool) -> Option<&'static City> {
     let mut parts = asked.split([',', '，']).map(str::trim);
     let name = parts.next()?;
     let qualifiers: Vec<_> = parts.map(fold).collect();
     let lies_in = |city: &City, area: &str| {
         [city.country, city.country_name, city.region, city.region_code].iter().any(|own| fold(own) == area)
     };
-    City::named(name).find(|city| qualifiers.iter().all(|area| lies_in(city, area)))
+    City::named(name, with_towns).find(|city| qualifiers.iter().all(|area| lies_in(city, area)))
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! Keeps passwords and passengers' data out of what a run reports.
 
+use actiondex_snapshot::{fold, stands_alone};
 use aho_corasick::{AhoCorasick, MatchKind};
 
 use super::{Answer, Flow, Outcome, Params};
@@ -10,9 +11,7 @@ const SHORTEST_PART: usize = 3;
 
 impl Flow {
     pub fn is_secret(&self, name: &str) -> bool {
-        self.params
-            .iter()
-            .any(|(own, param)| param.secret && actiondex_snapshot::fold(own) == actiondex_snapshot::fold(name))
+        self.params.iter().any(|(own, param)| param.secret && fold(own) == fold(name))
     }
 
     /// A key that the flow does not know may be a secret's, misspelled.
@@ -45,7 +44,15 @@ impl Outcome {
         let finder =
             AhoCorasick::builder().ascii_case_insensitive(true).match_kind(MatchKind::LeftmostLongest).build(forms);
         let finder = finder.expect("parameters are short");
-        let mask = |text: &mut String| *text = finder.replace_all(text, &vec![MASK; finder.patterns_len()]);
+        // Masking a short secret within other words would spell it out.
+        let mask = |text: &mut String| {
+            let found: Vec<_> = finder
+                .find_iter(text.as_str())
+                .map(|hit| hit.range())
+                .filter(|at| at.len() > 2 * SHORTEST_PART || stands_alone(text, at.clone()))
+                .collect();
+            found.into_iter().rev().for_each(|at| text.replace_range(at, MASK));
+        };
 
         for step in &mut self.steps {
             let param = flow.steps.iter().find(|own| own.id == step.id).and_then(|own| own.param.as_ref());

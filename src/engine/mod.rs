@@ -4,16 +4,18 @@ mod courtesy;
 mod inspect;
 mod pool;
 
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use url::Url;
 
 pub use inspect::{Inspection, Ranked};
 
 use crate::act::Actor;
 use crate::browser::{BrowserError, Network, Tab};
-use crate::config::{Lexicons, Settings};
-use crate::domain::{Action, Answer, Confirmed, Outcome, Params, Query, Reason, Stop};
+use crate::config::{Languages, Lexicons, Settings};
+use crate::domain::{Action, Answer, City, Confirmed, Outcome, Params, Query, Reason, Stop};
 use crate::flow::{self, Ledger};
 use crate::index::{Epoch, Live, Reader, SiteMemory, Sites};
 use crate::results::{Asked, harvest};
@@ -32,6 +34,8 @@ pub struct Engine {
 impl Engine {
     /// Finds the browser. It starts with the first search.
     pub fn new(settings: Settings, lexicons: Arc<Lexicons>) -> Result<Engine, BrowserError> {
+        // While the browser starts, there is time for the tables that the first page needs.
+        std::thread::spawn(|| (Languages::default().detect([""].into_iter()), City::well_known_as("")));
         let (pool, sites) = (Pool::new(&settings)?, Sites::new(&settings.home));
         Ok(Engine {
             reader: Reader::new(lexicons, settings.site.pins.clone()),
@@ -105,7 +109,11 @@ impl Engine {
     /// Runs work under the deadline, and makes an outcome of whatever comes of it.
     async fn traced(&self, params: Params, work: impl AsyncFnOnce(&Trace) -> Result<Answer, Stop>) -> Outcome {
         let trace = Trace::new();
-        let result = tokio::time::timeout(self.settings.deadline, work(&trace)).await.unwrap_or_else(|_| {
+        // A page that trips a fault of ours costs its own search, and not the rest of a batch.
+        let fault =
+            |_| Err(Stop::new(Reason::Internal, "actiondex has a fault that this page brings out; please report it"));
+        let guarded = AssertUnwindSafe(work(&trace)).catch_unwind().map(|result| result.unwrap_or_else(fault));
+        let result = tokio::time::timeout(self.settings.deadline, guarded).await.unwrap_or_else(|_| {
             let late =
                 || Stop::new(Reason::Timeout, format!("no answer within {:?}; see --deadline", self.settings.deadline));
             Err(trace.record().on_timeout.take().unwrap_or_else(late))

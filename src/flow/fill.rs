@@ -121,6 +121,9 @@ async fn clear_the_way(actor: &mut Actor<'_>, acts: &[Act], missed: Option<Misse
 
 /// Opens a popup, sets whatever it holds, and closes it.
 async fn visit(actor: &mut Actor<'_>, tasks: &mut [Task<'_>], opener: &Control, depth: usize) -> Result<(), Halt> {
+    let is_retry = tasks.iter().any(|task| {
+        task.is_set_out_of_sight && task.attempts > 2 && task.control().is_some_and(|own| own.node == opener.node)
+    });
     let Some(id) = popup::open(actor, opener).await? else { return Ok(()) };
     for _ in 0..MOST_MOVES_PER_STEP {
         let view = actor.view();
@@ -134,7 +137,7 @@ async fn visit(actor: &mut Actor<'_>, tasks: &mut [Task<'_>], opener: &Control, 
             next => carry_out(actor, tasks, next, depth).await?,
         }
     }
-    popup::close(actor, id, opener).await
+    popup::close(actor, id, opener, is_retry).await
 }
 
 /// Sends the form in a batch of its own, or says what must happen first.

@@ -16,6 +16,9 @@ pub const PATIENCE_FOR_FORM: Duration = Duration::from_secs(3);
 /// The same for one control of a form that is there.
 const PATIENCE_FOR_CONTROL: Duration = Duration::from_millis(500);
 
+/// How many buttons that say nothing of themselves are opened.
+const MOST_GUESSES: usize = 3;
+
 pub enum Found {
     /// A button that may unfold it.
     Opener(Control),
@@ -56,6 +59,15 @@ impl Seeker {
         } else if let Some(opener) = self.opener(&view, tasks, at).filter(|_| has_form) {
             self.tried.push(opener.node);
             return Ok(Found::Opener(opener));
+        }
+
+        // A prompt may disable the form under it.
+        let all = tasks.iter().flat_map(|task| view.index().likely(&task.step.label));
+        for aim in all.filter(|each| each.control.reach == Reach::Disabled).map(|each| Aim::at(each.control.handle)) {
+            if !self.tried.contains(&aim.target) && actor.obstacle(aim).await?.is_some() {
+                self.tried.push(aim.target);
+                return overlay::clear(actor, aim).await.map(|()| Found::Change);
+            }
         }
 
         let task = &mut tasks[at];
@@ -115,7 +127,24 @@ impl Seeker {
         let is_button = |control: &&Control| {
             control.kind == Kind::Button || control.kind == Kind::Text && !widgets::is_editable(view, control)
         };
-        let mut all = shows_count.filter(is_button).chain(&unfolds);
+        // What a popup holds is scored by its own words, so an opener without any is worth a look.
+        let is_unexplained = |control: &&Control| {
+            let node = view
+                .page
+                .get(control.node)
+                .filter(|&node| is_setting && panel.is_some_and(|panel| panel.contains(node)));
+            let opens = |node: Node<'_>| {
+                node.attribute("aria-haspopup").or(node.attribute("aria-expanded")).is_some()
+                    || widgets::shown(view, control).contains(char::is_numeric)
+            };
+            let is_known =
+                tasks.iter().filter_map(Task::control).any(|own| own.node == control.node || own.cell == control.cell);
+            node.is_some_and(|node| {
+                opens(node) && node.attribute("href").is_none() && node.attribute("type") != Some("submit")
+            }) && !is_known
+        };
+        let unexplained = index.controls.iter().filter(is_button).filter(is_unexplained).take(MOST_GUESSES);
+        let mut all = shows_count.filter(is_button).chain(&unfolds).chain(unexplained);
         all.find(|control| control.reach == Reach::Usable && !self.tried.contains(&control.node)).cloned()
     }
 }

@@ -54,7 +54,7 @@ impl View {
         let words: Vec<_> =
             if alerts.is_empty() { new } else { alerts }.into_iter().map(|text| text.facts().text.trim()).collect();
         let said: String = words.join(" ").chars().take(MOST_CHARACTERS).collect();
-        if said.is_empty() { "it did not change".into() } else { format!("it says {said:?}") }
+        if said.is_empty() { "it did not change".into() } else { format!("it says \"{said}\"") }
     }
 
     pub fn describe(&self, id: NodeId) -> String {

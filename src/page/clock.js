@@ -175,7 +175,7 @@
 
   // No observer reports a new shadow root.
   const { attachShadow } = Element.prototype;
-  Element.prototype.attachShadow = function (options) {
+  Element.prototype.attachShadow = function (/** @type {ShadowRootInit} */ options) {
     const root = attachShadow.call(this, options);
     if (this.isConnected) this.dispatchEvent(new CustomEvent('actiondex-shadow', { composed: true }));
     return root;

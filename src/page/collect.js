@@ -63,6 +63,7 @@ function collectElement(element, outer, records) {
   const record = recordOf(element, outer.depth, (state & FLAGS) | (before || fresh ? 0 : OLD), box);
   record.push(tag, shownValue(element).slice(0, LONGEST_TEXT).toWellFormed(), attributesOf(element));
   if (element instanceof HTMLSelectElement) record.push([...element.options].map((each) => (each.disabled ? '' : each.label)));
+  if (element instanceof HTMLInputElement && element.list) record.push([...element.list.options].map((each) => each.value));
   if (element instanceof HTMLLabelElement && element.control) record.push([], idOf(element.control));
   records.push(record);
   if (!open) return;

@@ -21,6 +21,7 @@ pub struct Asked {
     pub places: Vec<Wanted<Place>>,
     pub dates: Vec<Wanted<Date>>,
     pub counts: Vec<Wanted<u32>>,
+    pub texts: Vec<Wanted<String>>,
     /// Each with the label of the chosen option.
     pub choices: Vec<Wanted<String>>,
     /// As the form showed it, where it did.
@@ -52,6 +53,7 @@ impl Asked {
                 Some(Value::Date(value)) => asked.dates.push(Wanted { name, label, value }),
                 Some(Value::Count(value)) if step.param.is_some() => asked.counts.push(Wanted { name, label, value }),
                 Some(Value::Choice(value)) => asked.choices.push(Wanted { name, label, value }),
+                Some(Value::Text(value)) => asked.texts.push(Wanted { name, label, value }),
                 _ => {}
             }
         }

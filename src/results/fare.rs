@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use actiondex_snapshot::{Line, Node, Term, fold};
 
+use rust_decimal::Decimal;
+
 use super::Asked;
 use super::prices::{Price, Sheet};
 use super::rows::is_alike;
@@ -16,6 +18,9 @@ const NEAR_WORDS: usize = 4;
 
 /// Type this many times as tall as another stands out from it.
 const LARGER: f32 = 1.15;
+
+/// An extra costs at most one part in this many of a fare.
+const MOST_SHARE_OF_EXTRA: u8 = 3;
 
 pub struct Fare<'s, 'v> {
     pub price: &'s Price<'v>,
@@ -82,7 +87,7 @@ fn choose<'s, 'v>(
     mut amounts: Vec<Labelled<'s, 'v>>,
     asked: &Asked,
 ) -> Result<Vec<Fare<'s, 'v>>, Stop> {
-    let unclear = |why: &str| Err(Stop::new(Reason::UnclearPrice, format!("{why}: {:?}", row.text())));
+    let unclear = |why: &str| Err(Stop::new(Reason::UnclearPrice, format!("{why}: \"{}\"", row.text())));
     let has_copay = amounts.iter().any(|each| each.is_copay);
     let dearest_extra =
         amounts.iter().filter(|each| each.is_extra).map(|each| each.price).max_by_key(|price| price.amount.value);
@@ -121,11 +126,17 @@ fn choose<'s, 'v>(
             let ratio = each.price.amount.value.zip(unit.amount.value).map(|(whole, part)| (whole / part).round_dp(1));
             !is_unit(each) && ratio.is_some_and(|ratio| ratio.is_integer() && !ratio.is_zero())
         };
-        if !amounts.iter().any(is_multiple) {
+        if amounts.iter().any(is_multiple) {
+            amounts.retain(is_multiple);
+            amounts.iter_mut().for_each(|each| each.basis = Basis::Total);
+        } else if amounts
+            .iter()
+            .all(|each| is_unit(each) || each.price.amount.value < unit.amount.value && each.price.size <= unit.size)
+        {
+            amounts.retain(is_unit);
+        } else {
             return unclear("nothing says which amount is the total");
         }
-        amounts.retain(is_multiple);
-        amounts.iter_mut().for_each(|each| each.basis = Basis::Total);
     }
 
     let cell = |price: &Price<'v>| {
@@ -158,9 +169,14 @@ fn choose<'s, 'v>(
             && fares.iter().filter(|other| other.cell == fare.cell).count() == 1
     };
     if !fares.iter().all(is_family) {
-        fares.sort_by(|a, b| b.price.size.total_cmp(&a.price.size));
+        fares.sort_by_key(|fare| std::cmp::Reverse(fare.price.amount.value));
+        let top = fares[0].price;
+        // An extra that we have no word for costs a small part of the fare, or is in smaller type.
         let is_lesser = |fare: &Fare<'_, '_>| {
-            fares[0].price.size > LARGER * fare.price.size && fare.price.amount.value < fares[0].price.amount.value
+            let is_worded = fare.cell.text().chars().filter(|c| c.is_alphabetic()).count() > NEAR_WORDS;
+            let is_small =
+                fare.price.amount.value.map(|own| own * Decimal::from(MOST_SHARE_OF_EXTRA)) <= top.amount.value;
+            top.size > LARGER * fare.price.size || is_worded && is_small && top.size >= fare.price.size
         };
         if !fares[1..].iter().all(|fare| is_lesser(fare) || fare.price.amount.value == fares[0].price.amount.value) {
             return unclear("a row has several amounts, and nothing says which is the price");

@@ -82,7 +82,7 @@ impl Reading {
         });
         findings.extend(wrong.filter(|_| rows.is_empty() && none.is_none()));
         if let Some(none) = none.as_ref().filter(|_| !rows.is_empty()) {
-            return Err(Stop::new(Reason::QueryMismatch, format!("the page lists offers, but says {none:?}")));
+            return Err(Stop::new(Reason::QueryMismatch, format!("the page lists offers, but says \"{none}\"")));
         }
 
         let basis = stated_basis(&sheet, begin);

@@ -6,6 +6,7 @@ use actiondex_snapshot::{Kind, Node, Term};
 
 use super::prices::Sheet;
 use crate::domain::dates::dates_in;
+use crate::widgets::count_before;
 use crate::widgets::popup::button;
 
 /// A taller box, in pixels, is a part of the page and not one offer.
@@ -233,15 +234,16 @@ fn is_about_something(sheet: &Sheet<'_>, row: Node<'_>) -> bool {
     words.map(str::len).sum::<usize>() >= FEWEST_LETTERS && !is_day && !row.subtree().any(|node| node.tag() == "h1")
 }
 
-/// The one offer of a list of one: a price with a button that books it.
+/// The one offer of a list of one: a price with a button that books it, or that the page counts.
 fn lone_card<'v>(sheet: &Sheet<'v>, price: Node<'v>) -> Option<Node<'v>> {
+    let lexicon = &sheet.view.lexicon;
+    let is_counted = sheet.lines.iter().any(|line| count_before(lexicon, Term::Results, &line.text) == Some(1));
+    let books = |node: Node<'_>| {
+        node.is_seen() && node.is_clickable() && (is_counted || lexicon.mentions(Term::Book, &node.text()))
+    };
     let mut boxes =
         price.lineage().take_while(|outer| outer.rect().height <= TALLEST_ROW / 2.0 && outer.tag() != "body");
     boxes.find(|&outer| {
-        outer.subtree().any(Node::is_heading)
-            && is_about_something(sheet, outer)
-            && outer.subtree().any(|node| {
-                node.is_seen() && node.is_clickable() && sheet.view.lexicon.mentions(Term::Book, &node.text())
-            })
+        outer.subtree().any(Node::is_heading) && is_about_something(sheet, outer) && outer.subtree().any(books)
     })
 }

@@ -22,8 +22,10 @@ pub fn block(view: &View, response: &Response) -> Option<Stop> {
         said(Term::Blocked).or(view.lexicon.mentions(Term::Blocked, &view.title).then(|| view.title.clone()));
     let has_password = || view.page.nodes().any(|node| node.is_seen() && node.attribute("type") == Some("password"));
     match (challenge, said(Term::LogIn).filter(|_| has_password() || view.texts().count() < LONGEST_NOTICE / 8)) {
-        (Some(text), _) => Some(Stop::new(Reason::Challenge, format!("the site asks whether we are human: {text:?}"))),
-        (_, Some(text)) => Some(Stop::new(Reason::LogIn, format!("the site wants a log-in: {text:?}"))),
+        (Some(text), _) => {
+            Some(Stop::new(Reason::Challenge, format!("the site asks whether we are human: \"{text}\"")))
+        }
+        (_, Some(text)) => Some(Stop::new(Reason::LogIn, format!("the site wants a log-in: \"{text}\""))),
         _ => None,
     }
 }

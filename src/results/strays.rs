@@ -3,6 +3,7 @@
 use actiondex_snapshot::{Node, Term, fold};
 
 use super::Asked;
+use super::asked::Wanted;
 use super::prices::Sheet;
 use super::summary::{is_near_miss, places_in};
 use crate::domain::dates::dates_in;
@@ -100,7 +101,7 @@ fn by_route(sheet: &Sheet<'_>, row: Node<'_>, asked: &Asked) -> Option<Stray> {
             ["-", "–", "—", "→", ">"].iter().any(|link| row.text().replace(' ', "").contains(&format!("{a}{link}{b}")))
         })
     };
-    let has_codes = |end: &super::asked::Wanted<crate::domain::Place>| !end.value.codes().is_empty();
+    let has_codes = |end: &Wanted<crate::domain::Place>| !end.value.codes().is_empty();
     match (position(0), position(1)) {
         (Some(first), Some(last)) => (last < first).then_some(Stray::Reversed),
         (Some(_), None) if !strangers.is_empty() && has_codes(to) => Some(Stray::Other(to.name.clone())),
@@ -132,7 +133,7 @@ fn by_choice(sheet: &Sheet<'_>, row: Node<'_>, asked: &Asked) -> Option<Stray> {
                 .map(|(label, _)| label)
         })
         .collect();
-    let is_other = |choice: &&super::asked::Wanted<String>| {
+    let is_other = |choice: &&Wanted<String>| {
         let is_named = |option: &String| named.contains(&option.as_str());
         !is_named(&choice.value)
             && lexicon

@@ -1,9 +1,10 @@
 //! The query check: what a results page says that it searched for, against what was asked.
 
-use actiondex_snapshot::{Flags, Line, Node, fold};
+use actiondex_snapshot::{Flags, Line, Node, fold, has_word};
 use jiff::ToSpan;
 
 use super::Asked;
+use super::asked::Wanted;
 use super::prices::Sheet;
 use super::rows::is_beside_the_point;
 use crate::domain::dates::{Printed, dates_in};
@@ -61,6 +62,7 @@ pub fn findings(sheet: &Sheet<'_>, end: usize, is_fresh: impl Fn(Node<'_>) -> bo
     findings.extend(controls(sheet, end, &is_fresh, asked, &findings));
     findings.extend(counts(sheet, &statements, asked));
     findings.extend(choices(sheet, &statements, asked));
+    findings.extend(texts(&statements, asked));
     findings.extend(address(sheet, asked));
     findings
 }
@@ -217,7 +219,7 @@ fn dates(statements: &[Statement], asked: &Asked) -> Vec<Finding> {
 }
 
 fn counts(sheet: &Sheet<'_>, statements: &[Statement], asked: &Asked) -> Vec<Finding> {
-    let finding = |count: &super::asked::Wanted<u32>| {
+    let finding = |count: &Wanted<u32>| {
         let stated = statements.iter().flat_map(|line| {
             let facts =
                 line.parts().filter(|part| line.is_summary(asked) || part.split_whitespace().count() <= MOST_WORDS / 2);
@@ -241,7 +243,7 @@ fn counts(sheet: &Sheet<'_>, statements: &[Statement], asked: &Asked) -> Vec<Fin
 
 fn choices(sheet: &Sheet<'_>, statements: &[Statement], asked: &Asked) -> Vec<Finding> {
     let lexicon = &sheet.view.lexicon;
-    let finding = |choice: &super::asked::Wanted<String>| {
+    let finding = |choice: &Wanted<String>| {
         let names = |line: &Statement, option: &String| {
             line.parts().any(|part| {
                 let folded = fold(part);
@@ -266,6 +268,25 @@ fn choices(sheet: &Sheet<'_>, statements: &[Statement], asked: &Asked) -> Vec<Fi
             .map(|line| line.contradicts(&choice.name))
     };
     asked.choices.iter().filter_map(finding).collect()
+}
+
+/// A heading that quotes something, and none of what was typed, is that of another search.
+fn texts(statements: &[Statement], asked: &Asked) -> Vec<Finding> {
+    let is_shown =
+        |text: &&Wanted<String>| statements.iter().any(|line| has_word(&fold(&line.text), &fold(&text.value)));
+    let shown: Vec<_> =
+        asked.texts.iter().filter(is_shown).map(|text| Finding::Shows { param: text.name.clone() }).collect();
+    let quoting = statements
+        .iter()
+        .find(|line| line.is_heading && line.text.matches(['"', '“', '”', '„', '«', '»']).count() == 2);
+    match (asked.texts.first(), quoting) {
+        (Some(first), Some(line))
+            if !asked.texts.iter().any(|text| has_word(&fold(&line.text), &fold(&text.value))) =>
+        {
+            vec![line.contradicts(&first.name)]
+        }
+        _ => shown,
+    }
 }
 
 /// The chosen day of a date strip, and the fields of a form above the results. They can only contradict.

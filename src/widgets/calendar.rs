@@ -31,7 +31,13 @@ const MOST_LEVELS: usize = 7;
 /// The months in sight. `near` settles the year where a heading leaves it out.
 pub fn sheets<'v>(view: &'v View, near: Date) -> Vec<Sheet<'v>> {
     let number = |text: Node<'v>| {
-        let number = text.facts().text.trim().trim_end_matches(['日', '일', '.']).parse().ok();
+        // A price may follow the number in the same text.
+        let whole = text.facts().text.trim();
+        let own = whole
+            .split_once(' ')
+            .filter(|(_, rest)| !view.locale.signs.amounts_in(rest).is_empty())
+            .map_or(whole, |(own, _)| own);
+        let number = own.trim_end_matches(['日', '일', '.']).parse().ok();
         Some((number.filter(|number| (1..=31).contains(number))?, text))
     };
     let runs = runs(&view.texts().filter_map(number).collect::<Vec<_>>());
@@ -138,6 +144,13 @@ impl<'p> Sheet<'p> {
     }
 }
 
+/// In a list of months that scrolls, the heading of a month. Its days may be drawn only once it is in view.
+pub fn listed_month<'p>(sheet: &Sheet<'p>, month: Date, locale: &Locale) -> Option<Node<'p>> {
+    let list = sheet.grid.lineage().find(|outer| outer.has(Flags::SCROLLS))?;
+    let wanted = [Month { year: Some(month.year()), month: month.month() }];
+    list.lines().into_iter().find(|line| months_in(&line.text, locale) == wanted).map(|line| line.node())
+}
+
 pub fn is_disabled(number: Node<'_>, lexicon: &Lexicon) -> bool {
     cell(number).any(|node| node.has(Flags::DISABLED) || lexicon.is_coded(Term::Disabled, node))
 }
@@ -164,6 +177,8 @@ pub fn arrows<'p>(sheets: &[Sheet<'p>], forward: bool, lexicon: &Lexicon) -> Vec
         if is_day
             || !is_near
             || node.has(Flags::DISABLED)
+            || worded(Term::Close, node)
+            || coded(Term::Close, node)
             || worded(Term::Leap, node)
             || coded(Term::Leap, node)
             || worded(opposite, node)
@@ -177,9 +192,7 @@ pub fn arrows<'p>(sheets: &[Sheet<'p>], forward: bool, lexicon: &Lexicon) -> Vec
             () if worded(wanted, node) => Some((0, 0)),
             () if has_words(node) => None,
             () if coded(wanted, node) && !coded(opposite, node) => Some((1, 0)),
-            () if is_beside_heading && side > 0.0 && !coded(opposite, node) && !worded(Term::Close, node) => {
-                Some((2, side as i32))
-            }
+            () if is_beside_heading && side > 0.0 && !coded(opposite, node) => Some((2, side as i32)),
             () => None,
         }
     };

@@ -5,7 +5,7 @@ use std::time::Duration;
 use actiondex_snapshot::{Candidate, Control, Kind, NodeId, Term, date_selects, has_words};
 use jiff::civil::Date;
 
-use super::calendar::{Sheet, arrows, is_disabled, sheets};
+use super::calendar::{Sheet, arrows, is_disabled, listed_month, sheets};
 use super::date_pattern::Pattern;
 use super::date_selects::assignments;
 use super::field::{aim_at, click, enter, is_editable};
@@ -210,7 +210,7 @@ async fn pick_in_calendar(
             (task.is_set, task.date_order) = (true, None);
         }
     }
-    popup::close(actor, calendar, control).await
+    popup::close(actor, calendar, control, tasks[at].attempts > 2).await
 }
 
 /// Turns the calendar to a day and clicks it. Returns the calendar's popup.
@@ -235,6 +235,16 @@ async fn pick_day(actor: &mut Actor<'_>, date: Date, since: u32) -> Result<NodeI
             return Ok(popup::around(sheet.grid).id());
         }
         let (forward, shown) = (month > last.month, (first.month, last.month));
+        if let Some(heading) = listed_month(first, month, &view.locale)
+            && actor.reveal(heading.id()).await?
+        {
+            actor
+                .until(PATIENCE, |view| {
+                    in_use(view, date, since).iter().any(|sheet| sheet.month == month).then_some(())
+                })
+                .await?;
+            continue;
+        }
         let button = arrows(&sheets, forward, &view.lexicon).get(arrow).map(|node| node.id());
         let heading = first.heading.into_iter().flat_map(|node| node.subtree());
         let selects: Vec<_> = heading.filter(|node| node.tag() == "select").collect();

@@ -17,6 +17,8 @@ pub enum Fit {
     /// The same, and names the right country.
     Located,
     MainAirport,
+    /// Has the name, and says that it is a city.
+    City,
     /// The airport, or the city itself.
     Exact,
 }
@@ -49,10 +51,17 @@ impl Judge<'_> {
                 .collect();
             return Judge { place: &self.place.as_city(city), ..self }.best(&named);
         }
+        // A site that has only a smaller namesake to stay in has that to offer.
+        if fits.is_empty()
+            && is_area
+            && let Some(smaller) = self.place.next_namesake()
+        {
+            return Judge { place: &smaller, ..self }.best(texts).map(|(at, fit)| (at, fit.min(Fit::City)));
+        }
         let top = fits.iter().map(|&(_, fit)| fit).max()?;
         let mut leaders = fits.into_iter().filter(|&(_, fit)| fit == top);
         let first = leaders.next()?;
-        let is_sure = !matches!(top, Fit::Named | Fit::Located);
+        let is_sure = !matches!(top, Fit::Named | Fit::Located | Fit::City);
         (is_sure || leaders.all(|(at, _)| fold(&texts[at]) == fold(&texts[first.0]))).then_some(first)
     }
 
@@ -103,7 +112,7 @@ impl Judge<'_> {
             .airport_codes()
             .filter_map(Airport::with_code)
             .position(|airport| self.names_airport(&folded, airport));
-        let bears_name = place.names().iter().any(|name| is_titled(text, name));
+        let bears_name = place.names().iter().any(|name| self.is_titled(text, name));
         match named {
             _ if is_whole_city => Some(Fit::Exact),
             Some(rank) if !(place.is_area && bears_name && !says(Term::Airport)) => Some(of_airport(rank)),
@@ -112,6 +121,7 @@ impl Judge<'_> {
             }
             _ if !bears_name => None,
             _ if place.is_area && says(Term::Airport) => Some(Fit::MainAirport),
+            _ if self.is_city(text) => Some(Fit::City),
             _ if self.countries(city).any(|name| has_word(&folded, &name)) => Some(Fit::Located),
             _ => Some(Fit::Named),
         }
@@ -130,10 +140,16 @@ impl Judge<'_> {
     /// For a place that the table lacks. What follows a comma in its name must be in the row too.
     fn fit_of_stranger(self, text: &str, folded: &str) -> Option<Fit> {
         let mut parts = self.place.asked.split([',', '，']).map(fold);
-        let is_it = is_titled(text, &parts.next()?) && parts.all(|area| has_word(folded, &area))
+        let is_it = self.is_titled(text, &parts.next()?) && parts.all(|area| has_word(folded, &area))
             || folded == fold(&self.place.asked);
         let is_lesser = self.is_lesser_place(folded) || self.place.is_area && self.says(Term::Airport, folded);
-        is_it.then_some(if is_lesser { Fit::OtherAirport(Reverse(0)) } else { Fit::Named })
+        is_it.then_some(if is_lesser {
+            Fit::OtherAirport(Reverse(0))
+        } else if self.is_city(text) {
+            Fit::City
+        } else {
+            Fit::Named
+        })
     }
 
     fn fit_by_name(self, folded: &str, airport: &Airport) -> Option<Fit> {
@@ -194,16 +210,34 @@ impl Judge<'_> {
         }
         rest.trim().is_empty()
     }
+
+    fn is_just(self, term: Term, text: &str) -> bool {
+        let folded = fold(text);
+        self.lexicon.find(term, &folded).any(|at| at.len() == folded.len())
+    }
+
+    /// Has a part that says only what kind of place it is, and that is neither an airport nor a station.
+    fn is_city(self, text: &str) -> bool {
+        parts(text).any(|part| {
+            self.is_just(Term::Place, part)
+                && !self.is_just(Term::Airport, part)
+                && !self.is_just(Term::NotAirport, part)
+        })
+    }
+
+    /// Whether a row's first part, after any word for its kind, is the name. Scripts without spaces end it with one.
+    fn is_titled(self, text: &str, name: &str) -> bool {
+        let is_kind = |part: &str| self.is_just(Term::Place, part) || self.is_just(Term::NotAirport, part);
+        let first =
+            fold(parts(text).find(|part| part.contains(char::is_alphabetic) && !is_kind(part)).unwrap_or_default());
+        first == name
+            || name.starts_with(|c| c >= '\u{2E80}')
+                && first.trim_end_matches(['市', '시']).split(' ').next() == Some(name)
+    }
 }
 
-/// Whether a row's first part is the name. Scripts without spaces between words use one to end it.
-fn is_titled(text: &str, name: &str) -> bool {
-    let first = text
-        .split(['\t', ',', '，', '、', '،', '(', '（', '·', '|', '–'])
-        .find(|part| part.contains(char::is_alphabetic))
-        .unwrap_or_default();
-    let first = fold(first.split(" - ").next().unwrap_or_default());
-    first == name || name.starts_with(|c| c >= '\u{2E80}') && first.split(' ').next() == Some(name)
+fn parts(text: &str) -> impl Iterator<Item = &str> {
+    text.split(['\t', ',', '，', '、', '،', '(', '（', ')', '·', '|', '–']).flat_map(|part| part.split(" - "))
 }
 
 #[cfg(test)]
@@ -263,6 +297,11 @@ mod tests {
         ];
         assert_eq!(pick("stay in Lisbon", &rows), Some(rows[3]));
         assert_eq!(pick("stay in Bruges", &["Bruges\tStation", "Bruges, Belgium"]), Some("Bruges, Belgium"));
+        assert_eq!(
+            pick("stay in Cordoba", &["Córdoba (provincia)\tSpain", "Córdoba\tCity · Spain"]),
+            Some("Córdoba\tCity · Spain")
+        );
+        assert_eq!(pick("stay in Kanazawa", &["金沢駅", "金沢, 市区町村"]), Some("金沢, 市区町村"));
         assert_eq!(pick("London", &["Londres, Canada", "Londres, Royaume-Uni"]), Some("Londres, Royaume-Uni"));
     }
 }

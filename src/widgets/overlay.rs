@@ -20,14 +20,17 @@ const LONGEST_STAY: Duration = Duration::from_secs(3);
 enum Remedy {
     Press(Term),
     Escape,
+    /// A click beside the layer, on something that does nothing.
+    Outside,
 }
 
 /// The least committing first. Consent is given only where it cannot be declined.
-const REMEDIES: [Remedy; 6] = [
+const REMEDIES: [Remedy; 7] = [
     Remedy::Press(Term::Decline),
     Remedy::Press(Term::Settings),
     Remedy::Press(Term::Close),
     Remedy::Escape,
+    Remedy::Outside,
     Remedy::Press(Term::Confirm),
     Remedy::Press(Term::Accept),
 ];
@@ -49,6 +52,7 @@ pub async fn clear(actor: &mut Actor<'_>, aim: Aim) -> Result<(), Stop> {
             layers.first().is_some_and(|layer| layer.has(Flags::TRANSLUCENT) && layer.texts().next().is_some());
         let act_for = |remedy: Remedy| match remedy {
             Remedy::Escape => view.focus.map(|focus| Act::Key(focus, Key::Escape)),
+            Remedy::Outside => outside(&view, cover, &layers).map(Act::click),
             Remedy::Press(Term::Accept | Term::Settings) if !is_consent => None,
             Remedy::Press(Term::Settings) if has_seen_settings => None,
             Remedy::Press(Term::Settings) => layers.iter().find_map(|&layer| settings(layer, &view)).map(Act::click),
@@ -100,6 +104,23 @@ fn layers(view: &View, cover: NodeId, target: NodeId) -> Vec<Node<'_>> {
         .rev()
         .filter(|node| is_backdrop && is_layer(node) && node.is_seen() && node.texts().next().is_some());
     own.into_iter().chain(others.filter(|node| !node.lineage().skip(1).any(|outer| is_layer(&outer)))).collect()
+}
+
+/// The cover if it is a bare backdrop, or else a plain text that is clear of the layers.
+fn outside(view: &View, cover: NodeId, layers: &[Node<'_>]) -> Option<NodeId> {
+    let is_backdrop = |node: &Node<'_>| {
+        node.has(Flags::FLOATING)
+            && node.children().next().is_none()
+            && node.tag() == "div"
+            && !node.has(Flags::POINTER)
+    };
+    let is_plain = |text: &Node<'_>| {
+        let is_clear = layers.iter().all(|layer| layer.rect().distance(text.rect()) > 0.0);
+        is_clear
+            && !text.lineage().any(|outer| outer.is_clickable() || outer.tag() == "label")
+            && text.element().children().all(Node::is_text)
+    };
+    view.page.get(cover).filter(is_backdrop).or_else(|| view.texts().find(is_plain).map(Node::element)).map(Node::id)
 }
 
 /// The button behind which a consent layer may keep its "reject". A link would lead away from the form.

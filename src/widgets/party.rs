@@ -5,7 +5,7 @@ use actiondex_snapshot::{Choice, Control, Flags, Kind, Reach, Term, fold};
 use super::field::is_editable;
 use super::numbers::{counts_beside, numbers};
 use super::text::{select, typing};
-use super::{Scene, State, Task, shown};
+use super::{Scene, State, Task, is_on, shown};
 use crate::act::Act;
 use crate::browser::Key;
 
@@ -37,6 +37,9 @@ pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>, wanted: u32) -> Result<St
         Choice::Clear(first) | Choice::Contested(first, _) if wanted == 0 => Choice::Clear(stray.unwrap_or(first)),
         other => other,
     };
+    if let Some(state) = inspect_row(task, scene, wanted) {
+        return Ok(state);
+    }
     let control = match task.accept(scene, choice) {
         Err(State::Absent) if wanted > 0 => return Ok(pick_row(task, scene, |text| number(text) == Some(wanted))),
         other => other?,
@@ -76,6 +79,44 @@ pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>, wanted: u32) -> Result<St
         (_, _, None) if task.is_set || wanted == 0 => State::Holds,
         _ => State::Opens(control),
     })
+}
+
+/// A row of buttons numbered 1, 2, 3, with the label's word before it.
+fn inspect_row(task: &mut Task<'_>, scene: &Scene<'_>, wanted: u32) -> Option<State> {
+    const MOST_LEVELS: usize = 3;
+    let (view, label) = (scene.view, &task.step.label);
+    let numbered = |control: &Control| shown(view, control).trim_end_matches('+').parse::<u32>().ok();
+    let row = scene
+        .index
+        .controls
+        .iter()
+        .filter(|each| matches!(each.kind, Kind::Toggle | Kind::Button) && each.reach == Reach::Usable);
+    let row: Vec<_> = row.filter_map(|each| Some((numbered(each)?, each))).collect();
+    let group = row
+        .chunk_by(|a, b| a.0 + 1 == b.0)
+        .filter(|group| (MOST_LEVELS..=10).contains(&group.len()) && group[0].0 <= 1)
+        .find(|group| {
+            let ends = view.page.get(group[0].1.handle).zip(view.page.get(group[group.len() - 1].1.handle));
+            ends.is_some_and(|(first, last)| {
+                let caption = first.shared_with(last).lineage().take(MOST_LEVELS).find_map(|outer| {
+                    outer
+                        .texts()
+                        .take_while(|text| text.order() < first.order())
+                        .filter(|text| text.facts().text.contains(char::is_alphabetic))
+                        .last()
+                });
+                caption.is_some_and(|text| {
+                    view.lexicon.labels_in(&fold(&text.facts().text)).iter().any(|(own, _)| own == label)
+                })
+            })
+        })?;
+    let Some((_, own)) = group.iter().find(|(number, _)| *number == wanted) else {
+        return Some(State::not_offered(format!("{label} has no button for {wanted}")));
+    };
+    let says_which = group.iter().any(|(_, each)| is_on(view, each) == Some(true));
+    task.is_doubtful |= !says_which && !task.is_skippable;
+    let holds = if says_which { is_on(view, own) == Some(true) } else { task.attempts > 0 };
+    Some(if holds { State::Holds } else { State::direct([Act::click(own.handle)], true) })
 }
 
 /// Number fields commit when they lose the focus.

@@ -7,7 +7,7 @@ use actiondex_snapshot::{Control, Flags, Kind, Node, NodeId, Term, fold, has_wor
 use super::field::{aim_at, click, enter};
 use super::fit::{Fit, Judge};
 use super::suggestion;
-use super::text::select;
+use super::text::{select, type_into};
 use super::{Halt, Scene, State, Task, shown};
 use crate::act::{Act, Actor};
 use crate::browser::Key;
@@ -24,7 +24,17 @@ pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>, place: &Place) -> Result<
     if control.kind == Kind::Select {
         let options = &scene.node(&control)?.facts().options;
         let best = judge(scene.view, place).best(options);
-        return Ok(select(scene, &control, best.map(|(at, _)| &options[at]), &place.asked));
+        if best.is_some() || control.handle == control.node {
+            return Ok(select(scene, &control, best.map(|(at, _)| &options[at]), &place.asked));
+        }
+    }
+    let field = scene.node(&control)?.facts();
+    if let Some((at, _)) = judge(scene.view, place).best(&field.options).filter(|_| control.kind == Kind::Text) {
+        return Ok(if field.text == field.options[at] {
+            State::Holds
+        } else {
+            type_into(&control, &field.options[at])
+        });
     }
     // Text that only looks right is not enough: many sites send the code of the last suggestion that was picked.
     let holds = task.is_set && shows(&shown(scene.view, &control), place, &task.memo);
@@ -69,13 +79,18 @@ pub async fn drive(actor: &mut Actor<'_>, task: &mut Task<'_>, control: &Control
 
     let mut rows = Vec::new();
     let mut second_best = None;
-    let mut pick = None;
+    let (mut pick, mut by_keys) = (None, false);
     if let Some(input) = input {
         if actor.view().focus != Some(input) {
             click(actor, Aim::at(input)).await?;
         }
-        for spelling in &spellings {
-            type_in(actor, input, spelling).await?;
+        // The first comes again at the end, for a list that wakes only for real keys.
+        for (turn, spelling) in spellings.iter().chain(spellings.first()).enumerate() {
+            if turn == spellings.len() && !rows.is_empty() {
+                break;
+            }
+            by_keys = turn > 0 && (rows.is_empty() || by_keys);
+            type_in(actor, input, spelling, by_keys).await?;
             pick = actor
                 .until(PATIENCE, |view| {
                     list.pick(view).filter(|pick| {
@@ -91,7 +106,7 @@ pub async fn drive(actor: &mut Actor<'_>, task: &mut Task<'_>, control: &Control
             }
         }
         if let (None, Some((_, spelling))) = (&pick, second_best) {
-            type_in(actor, input, spelling).await?;
+            type_in(actor, input, spelling, by_keys).await?;
         } else if pick.is_none() && rows.is_empty() && input == control.node {
             // No list ever came, so the text is the value. Only the results can show that the site understood it.
             let code = place.codes().first().map_or(&*place.asked, |code| code);
@@ -104,8 +119,13 @@ pub async fn drive(actor: &mut Actor<'_>, task: &mut Task<'_>, control: &Control
         pick = actor.until(PATIENCE, |view| list.pick(view)).await?;
     }
     let Some(pick) = pick else {
-        rows.dedup();
-        let offered = if rows.is_empty() { "nothing".into() } else { format!("{:?}", &rows[..rows.len().min(5)]) };
+        let mut seen = std::collections::HashSet::new();
+        rows.retain(|row| seen.insert(row.clone()));
+        let offered = if rows.is_empty() {
+            "nothing".into()
+        } else {
+            format!("\"{}\"", rows[..rows.len().min(5)].join("\", \"").replace('\t', " "))
+        };
         return Err(Stop::new(
             Reason::NotOffered,
             format!("no suggestion is clearly {}; the page offers {offered}", place.asked),
@@ -145,9 +165,14 @@ fn chip_cross(view: &View, control: &Control) -> Option<NodeId> {
     view.page.get(control.cell)?.subtree().filter(removes).find(is_in_chip).map(Node::id)
 }
 
-/// The whole text goes in at once, so that no list for a part of it can linger.
-async fn type_in(actor: &mut Actor<'_>, input: NodeId, text: &str) -> Result<(), Halt> {
-    enter(actor, Act::overwrite(input, text).into_iter().chain([Act::Key(input, Key::Process)])).await
+/// The whole text goes in at once, so that no list for a part of it can linger. `by_keys`, its last letter is a key.
+async fn type_in(actor: &mut Actor<'_>, input: NodeId, text: &str, by_keys: bool) -> Result<(), Halt> {
+    let (last, key) = text
+        .char_indices()
+        .next_back()
+        .filter(|&(at, _)| by_keys && at > 0)
+        .map_or((text.len(), Key::Process), |(at, c)| (at, Key::Character(c)));
+    enter(actor, Act::overwrite(input, &text[..last]).into_iter().chain([Act::Key(input, key)])).await
 }
 
 /// What appeared since a field was clicked.

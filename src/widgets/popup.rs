@@ -79,11 +79,22 @@ pub fn button<'p>(layer: Node<'p>, term: Term, lexicon: &Lexicon) -> Option<Node
 }
 
 /// Closes a popup so that it keeps what was chosen: by its own button if it has one, since Escape may discard that.
-pub async fn close(actor: &mut Actor<'_>, popup: NodeId, opener: &Control) -> Result<(), Halt> {
+/// On a retry, its last button is taken for that, whatever it says.
+pub async fn close(actor: &mut Actor<'_>, popup: NodeId, opener: &Control, is_retry: bool) -> Result<(), Halt> {
     let view = actor.view();
     let Some(layer) = view.seen(popup).filter(|_| is_open(&view, popup)) else { return Ok(()) };
     let is_closed = |view: &View| (!is_open(view, popup)).then_some(());
-    if let Some(confirm) = button(layer, Term::Confirm, &view.lexicon) {
+    let is_last_button = |node: &Node<'_>| {
+        let is_answer = node.tag() == "button"
+            && node.text().contains(char::is_alphabetic)
+            && !view.lexicon.reads(Term::Close, *node);
+        is_retry
+            && is_answer
+            && layer.has(Flags::FLOATING)
+            && layer.texts().next_back().is_some_and(|last| node.contains(last))
+    };
+    if let Some(confirm) = button(layer, Term::Confirm, &view.lexicon).or_else(|| layer.subtree().find(is_last_button))
+    {
         return click(actor, Aim::at(confirm.id())).await;
     } else if !layer.has(Flags::FLOATING) {
         return Ok(());

@@ -14,9 +14,18 @@ const MOST_LEVELS: usize = 6;
 const TALLEST_ROW: f32 = 100.0;
 
 impl Row<'_> {
-    /// With a comma between its lines, since the first of them is the name.
+    /// Its name first, with a comma between its lines and a tab between its parts. A badge before the name is in smaller type.
     pub fn text(&self) -> String {
-        Line::join(self.texts.iter().copied()).into_iter().map(|line| line.tabbed()).collect::<Vec<_>>().join(", ")
+        let tallest = self.texts.iter().map(|text| text.rect().height).fold(0.0, f32::max);
+        let badges = self
+            .texts
+            .iter()
+            .take_while(|text| text.rect().height < tallest - 1.0 && tallest < 2.0 * text.rect().height - 2.0)
+            .count();
+        let lines = [&self.texts[badges..], &self.texts[..badges]]
+            .into_iter()
+            .flat_map(|texts| Line::join(texts.iter().copied()));
+        lines.map(|line| line.tabbed()).collect::<Vec<_>>().join(", ")
     }
 }
 

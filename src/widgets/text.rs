@@ -45,6 +45,8 @@ pub fn select(scene: &Scene<'_>, control: &Control, option: Option<&String>, wan
             let position = node.facts().options.iter().position(|each| each == option).unwrap_or_default();
             State::direct([Act::Assign(control.node, position.to_string())], false)
         }
+        // A select that is drawn by a script may hold only the option that is chosen.
+        _ if control.handle != control.node => State::Opens(control.clone()),
         _ => State::not_offered(format!("{} has no option for {wanted}", scene.view.describe(control.node))),
     }
 }

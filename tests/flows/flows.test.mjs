@@ -67,7 +67,7 @@ describe('examples/shop-search', () => {
     });
   }
 
-  test('reads a single product', { todo: 'one row alone is not read as an offer' }, async (t) => {
+  test('reads a single product', async (t) => {
     const { result, log } = await run('examples/shop-search', await open(t, shop({ count: 1 })), { query: 'kite' });
     assert.deepEqual(result.offers.map(({ amount }) => amount), pricesFor({ q: 'kite', dept: '', stock: 'on' }, 1), log);
   });
@@ -80,9 +80,9 @@ describe('examples/shop-search', () => {
 
 describe('miniwob', () => {
   const launch = loadPlaywright();
-  for (const { name, instruction, seeds = [1, 2, 3], todo = {} } of TASKS) {
-    for (const seed of [...seeds, ...Object.keys(todo)]) {
-      test(`${name}, seed ${seed}`, { todo: todo[seed] }, async (t) => {
+  for (const { name, instruction, seeds = [1, 2, 3] } of TASKS) {
+    for (const seed of seeds) {
+      test(`${name}, seed ${seed}`, async (t) => {
         const site = taskSite(name, seed);
         const url = await open(t, site);
         const { result, log } = await run(`tests/flows/miniwob/${name}`, url, await readParams(launch, url, instruction));

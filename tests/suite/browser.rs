@@ -117,7 +117,7 @@ fn an_address_that_leads_nowhere_fails() {
 fn a_saved_page_is_read_offline_in_its_own_encoding() {
     let (site, user) = (Site::serve(Router::new()), User::new());
     let html = format!(
-        r#"<html lang="ja"><meta charset="shift_jis"><script src="{}log?script"></script><ul><li>空鳥航空 06:15 - 08:40 12,800円<li>北風航空 09:00 - 11:20 9,900円</ul>"#,
+        r#"<html lang="ja"><meta charset="shift_jis"><script src="{}log?script"></script><ul><li><b>空鳥航空</b> 06:15 - 08:40 12,800円<li><b>北風航空</b> 09:00 - 11:20 9,900円</ul>"#,
         site.url
     );
     let file = user.write("page.html", encoding_rs::SHIFT_JIS.encode(&html).0);

@@ -136,3 +136,38 @@ fn an_earlier_searchs_results_are_not_read() {
         h.textContent = 'SFO to JFK'; r.innerHTML = '<li>06:15 – 14:40 US$305<li>09:00 – 17:20 US$412'; }); };</script>"#;
     assert_eq!(crate::kit::offered(&search(&format!("{FLIGHT_FORM}{script}"), json!({})).0, "amount"), ["305", "412"]);
 }
+
+#[test]
+fn a_datalist_gives_the_text_to_type() {
+    let field = r#"<input name="a" list="l"><datalist id="l"><option value="San Diego (SAN)"><option value="San Francisco (SFO)"></datalist>"#;
+    assert!(sent(ORIGIN, field, json!({})).starts_with("a=San+Francisco+%28SFO%29"));
+}
+
+#[test]
+fn a_list_that_wakes_only_for_a_letter_key_is_woken() {
+    let picker = r#"<input id="t"><input type="hidden" name="a" id="a"></label><ul id="l" style="position:absolute;background:#fff"></ul><script>
+      t.onkeyup = ({ key }) => { if (key.length === 1 && /^S/.test(t.value) && !event.ctrlKey) l.innerHTML = '<li>San Diego (SAN)<li>San Francisco (SFO)'; };
+      l.onclick = (event) => { t.value = a.value = event.target.textContent; l.innerHTML = ''; };</script>"#;
+    assert!(sent(&format!("{ORIGIN}</label>"), picker, json!({})).starts_with("a=San+Francisco+%28SFO%29"));
+}
+
+const ADULTS: &str = r#"<label>Adults <select name="e"><option>1<option>2<option>3</select></label>"#;
+
+#[test]
+fn a_count_may_be_a_row_of_buttons() {
+    let radios: String = (1..=4)
+        .map(|count| format!(r#"<label><input type="radio" name="e" value="{count}">{count}</label>"#))
+        .collect();
+    assert!(
+        sent(ADULTS, &format!("<span>Adults <span>{radios}</span></span>"), json!({"adults": 3})).contains("&e=3&")
+    );
+}
+
+#[test]
+fn a_popup_behind_a_bare_number_is_found_and_closed_by_a_click_beside_it() {
+    let popup = r#"<button type="button" onclick="k.hidden = false; event.stopPropagation()">👤 1</button>
+      <span id="k" hidden style="position:absolute;left:0;top:110px;width:400px;height:90px;background:#fff" onclick="event.stopPropagation()">
+      <label>Adults <select name="e"><option>1<option>2<option>3</select></label></span>
+      <span style="position:absolute;top:400px">Fly with us</span><script>onclick = () => (k.hidden = true)</script>"#;
+    assert!(sent(ADULTS, popup, json!({"adults": 3})).contains("&e=3&"));
+}

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::kit::{FLIGHT_FORM, Site, User, assert_ok, assert_refused, echo, search, traced, trip};
 
-/// Four adults take three clicks on the plus, which go out as one batch. `surprise` runs during the first of them.
+/// Four adults take three clicks on the plus, which go out in one batch after the origin. `surprise` runs during the first of them.
 /// Any event on an element of the class `wrong` is logged.
 fn form_with(surprise: &str) -> String {
     let stepper = r#"<span id="row">Adults <button type="button">-</button> <input name="e" value="1" readonly size="2">
@@ -34,7 +34,7 @@ fn form_with(surprise: &str) -> String {
 fn assert_recovers(surprise: &str) {
     let (result, site) = search(&form_with(surprise), json!({"adults": 4}));
     assert_ok(&result);
-    assert!(traced(&result, "batch stopped after 1 of"), "{result:#}");
+    assert!(traced(&result, "batch stopped after 2 of 4"), "{result:#}");
     assert_eq!(site.requests("/log?"), [""; 0]);
     let sent = site.requests("/results?");
     assert!(sent.len() == 1 && sent[0].contains("&e=4&"), "{sent:?}");

@@ -39,14 +39,15 @@ fn fault(html: String) -> Option<String> {
     })
 }
 
-/// `TRAP=name` runs the fixtures that have that in their name.
+/// `TRAP=name` runs the fixtures that have that in their name, and `ROUNDS=n` runs each that often.
 fn check(prefixes: &[&str]) {
     let only = std::env::var("TRAP").unwrap_or_default();
     let files = std::fs::read_dir(root().join("tests/fixtures/results")).unwrap().map(|entry| entry.unwrap().path());
     let named = files.map(|path| (path.file_name().unwrap().to_string_lossy().into_owned(), path));
     let own: Vec<_> = named.filter(|(name, _)| prefixes.iter().any(|prefix| name.starts_with(prefix))).collect();
     assert!(!own.is_empty());
-    let chosen = own.into_iter().filter(|(name, _)| name.contains(&only));
+    let rounds = std::env::var("ROUNDS").map_or(1, |rounds| rounds.parse().unwrap());
+    let chosen = own.iter().cycle().take(rounds * own.len()).filter(|(name, _)| name.contains(&only));
     let faults: Vec<_> = chosen
         .filter_map(|(name, path)| Some(format!("{name}: {}", fault(std::fs::read_to_string(path).unwrap())?)))
         .collect();

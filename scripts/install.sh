@@ -1,0 +1,61 @@
+#!/bin/sh
+# Installs what a Debian or Ubuntu machine lacks: `browser` for the demo, `tools` as well for the tests.
+# What apt does not have in a usable form goes into target/tools, which the Makefile puts on PATH.
+set -eu
+TOOLS="$PWD/target/tools"
+NODE_VERSION=22.14.0
+
+has() { command -v "$1" >/dev/null 2>&1; }
+
+as_root() {
+  if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+update() {
+  [ -n "${is_updated:-}" ] || as_root apt-get update -qq
+  is_updated=1
+}
+
+apt_install() {
+  update
+  echo "Installing $*" >&2
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+}
+
+is_packaged() { update && apt-cache policy "$1" | grep -q 'Candidate: [0-9]'; }
+
+has_browser() {
+  [ -n "${ACTIONDEX_BROWSER:-}" ] || has chromium-headless-shell || has chrome-headless-shell || has chromium || has google-chrome-stable
+}
+
+browser() {
+  has cc || apt_install build-essential
+  [ -d /usr/share/zoneinfo/Europe ] || apt_install tzdata
+  has_browser && return
+  if is_packaged chromium-headless-shell; then
+    apt_install chromium-headless-shell chromium-sandbox fonts-liberation
+  elif is_packaged chromium; then
+    apt_install chromium chromium-sandbox fonts-liberation
+  else
+    # Ubuntu has Chromium only as a snap, which cannot reach the state folder. Google's package brings its sandbox.
+    has curl || apt_install curl ca-certificates
+    package=$(mktemp -d)/chrome.deb
+    curl -fsSL -o "$package" "https://dl.google.com/linux/direct/google-chrome-stable_current_$(dpkg --print-architecture).deb"
+    apt_install "$package"
+  fi
+}
+
+tools() {
+  browser
+  cargo fmt --version >/dev/null 2>&1 && cargo clippy --version >/dev/null 2>&1 || rustup component add rustfmt clippy
+  python3 -m pip --version >/dev/null 2>&1 || apt_install python3-pip
+  # Without these, pages in other scripts are laid out in empty boxes.
+  dpkg -s fonts-noto-cjk fonts-noto-core >/dev/null 2>&1 || apt_install fonts-noto-cjk fonts-noto-core
+  has npm || apt_install npm
+  if ! node -e 'const [major, minor] = process.versions.node.split(".").map(Number); process.exit(major * 100 + minor < 2019 ? 1 : 0)'; then
+    npm install --global --prefix "$TOOLS" "node@$NODE_VERSION"
+  fi
+  [ -x "$TOOLS/python/bin/mypy" ] || python3 -m pip install -q --target "$TOOLS/python" ruff mypy
+}
+
+"$1"
