@@ -207,6 +207,12 @@ impl<'l> Reading<'l> {
             self.hits.iter().map(|hit| hit.label).filter(|id| !self.ruled_out.contains(id)).collect();
         labels.sort_unstable();
         labels.dedup();
+        let is_worded = |name: &String| {
+            self.hits
+                .iter()
+                .any(|hit| lexicon.labels[hit.label].0 == *name && matches!(hit.source, Source::Aria | Source::Label))
+        };
+        labels.retain(|&id| !lexicon.label(id).yields_to.iter().any(is_worded));
         let claim = |id: LabelId| {
             let label = lexicon.label(id);
             let by_own_text = matches!(label.role, Some(Role::Option | Role::Submit));

@@ -40,6 +40,8 @@ pub(crate) struct Label {
     pub options: Vec<String>,
     /// Labels that one control may hold together with this one.
     pub shares: Vec<String>,
+    /// Labels that take a control from this one, as "adults" does in "adults per room".
+    pub yields_to: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -232,6 +234,7 @@ impl Layer {
             label.not.extend(new.not);
             label.options.extend(new.options);
             label.shares.extend(new.shares);
+            label.yields_to.extend(new.yields_to);
             if !new.controls.is_empty() {
                 label.controls = new.controls;
             }
@@ -256,7 +259,13 @@ impl Layer {
 
     fn check_references(&self) -> Result<(), LexiconError> {
         let by_labels = self.labels.iter().flat_map(|(owner, label)| {
-            label.follows.iter().chain(&label.options).chain(&label.shares).map(move |name| (owner, name))
+            label
+                .follows
+                .iter()
+                .chain(&label.options)
+                .chain(&label.shares)
+                .chain(&label.yields_to)
+                .map(move |name| (owner, name))
         });
         let by_forms = self
             .forms

@@ -5,7 +5,9 @@ use crate::control::{has_words, is_declared};
 use crate::evidence::{Claim, claims};
 use crate::lexicon::{LabelId, Role};
 use crate::panel::{Panel, panels};
-use crate::{Candidate, Control, Doubt, Index, Kind, Lexicon, Node, Reach, Source, Tier, controls};
+use crate::{
+    Candidate, Control, Doubt, Evidence, Flags, Index, Kind, Lexicon, Node, Reach, Source, Term, Tier, controls,
+};
 
 /// What the caller is looking for.
 #[derive(Clone, Copy, Debug)]
@@ -69,6 +71,9 @@ pub fn score(root: Node<'_>, lexicon: &Lexicon, focus: Focus<'_>) -> Index {
         if !candidates.iter().any(|own| own.tier == Tier::High) {
             candidates.push(candidate);
         }
+    }
+    if let Some((label, candidate)) = scorer.lone_button(root, &controls, &index) {
+        index.labels.entry(label).or_default().push(candidate);
     }
     for candidates in index.labels.values_mut() {
         candidates.sort_by(|a, b| b.confidence.total_cmp(&a.confidence));
@@ -136,6 +141,53 @@ impl Scorer<'_, '_> {
         let confidence = if doubt.is_some() { sum * (weights.tiers.fallback - HELD_BELOW) } else { sum };
         let (tier, text, evidence) = (weights.tiers.of(confidence), claim.text, claim.evidence);
         Candidate { control: control.clone(), confidence, tier, text, position, interactability, evidence, doubt }
+    }
+
+    /// Where no button says that it sends the best panel, the one button after its fields that is nothing else.
+    fn lone_button(&self, root: Node<'_>, controls: &[Control], index: &Index) -> Option<(String, Candidate)> {
+        let (lexicon, panel) = (self.lexicon, self.panels.first()?);
+        let mut anchors = lexicon.forms[panel.form].1.anchors.iter().filter_map(|name| lexicon.label_id(name));
+        let label = anchors.find(|&id| lexicon.label(id).role == Some(Role::Submit))?;
+        let name = &lexicon.labels[label].0;
+        if index.likely(name).any(|each| each.control.reach != Reach::Hidden) {
+            return None;
+        }
+        let fields = lexicon.forms[panel.form].1.anchors.iter().flat_map(|name| index.likely(name));
+        let end = fields.filter_map(|each| root.page().get(each.control.node)).map(Node::order).max()?;
+        let mut buttons = controls
+            .iter()
+            .filter(|each| each.kind == Kind::Button && each.reach != Reach::Hidden)
+            .filter_map(|control| {
+                let node = root.page().get(control.node)?;
+                let is_near = node.order() > end
+                    && panel.node.rect().distance(node.rect()) <= lexicon.weights.position.beside_pixels;
+                let is_labelled = || {
+                    index
+                        .labels
+                        .values()
+                        .flatten()
+                        .any(|each| each.control.node == control.node && each.tier > Tier::Pending)
+                };
+                let opens = || {
+                    ["aria-haspopup", "aria-expanded"].iter().any(|name| node.attribute(name).is_some())
+                        || lexicon.reads(Term::MoreOptions, node)
+                };
+                let is_floating =
+                    || node.lineage().any(|outer| outer.has(Flags::FLOATING) && !outer.contains(panel.node));
+                (is_near
+                    && has_words(node)
+                    && !is_link(node)
+                    && !is_labelled()
+                    && !opens()
+                    && !is_floating()
+                    && !node.text().contains(char::is_numeric))
+                .then_some((control, node))
+            });
+        let (control, node) = buttons.next().filter(|_| buttons.next().is_none())?;
+        let evidence = Evidence { source: Source::Structure, phrase: "the only button".into() };
+        let claim =
+            Claim { label, text: *lexicon.weights.sources.get(&Source::Structure)?, evidence, tokens_only: false };
+        Some((name.clone(), self.candidate(control, node, claim)))
     }
 
     /// The position part, and whether the place is one where the label may be acted on.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use actiondex_snapshot::{Choice, Control, Focus, score};
+use actiondex_snapshot::{Choice, Control, Focus, Tier, score};
 
 use super::plan::{Move, plan};
 use super::purchase::check_harmless;
@@ -147,7 +147,15 @@ async fn send(actor: &mut Actor<'_>, tasks: &mut [Task<'_>], scene: &Scene<'_>) 
     begin(actor, task)?;
     let button = match scene.index.choose(&task.step.label) {
         Choice::None => return Ok(Err(Move::Seek(at))),
-        Choice::Clear(best) => best,
+        Choice::Clear(best) if best.tier == Tier::High || !task.is_near_payment => best,
+        Choice::Clear(best) => {
+            let message = format!(
+                "{} is not clearly {}, and a wrong button here could pay",
+                scene.view.describe(best.control.node),
+                task.step.label
+            );
+            return Err(Stop::new(Reason::Ambiguous, message).into());
+        }
         // A search can be tried, since its results show whether it was the right button.
         Choice::Contested(best, _) if !task.step.confirmed_by.is_empty() => {
             task.is_doubtful = true;

@@ -1,26 +1,25 @@
 //! Decides which of a row's amounts can be paid, and what each covers.
 
-use std::ops::Range;
-
-use actiondex_snapshot::{Line, Node, Term, fold};
+use actiondex_snapshot::{Node, fold};
 
 use rust_decimal::Decimal;
 
 use super::Asked;
+use super::labelled::{Labelled, label, own_box};
 use super::prices::{Price, Sheet};
 use super::rows::is_alike;
 use crate::domain::{Basis, Reason, Stop};
-
-/// A box with more words than this is not a price's own label.
-const MOST_LABEL_WORDS: usize = 9;
-/// How many words of a line, on either side of an amount, can be about it.
-const NEAR_WORDS: usize = 4;
 
 /// Type this many times as tall as another stands out from it.
 const LARGER: f32 = 1.15;
 
 /// An extra costs at most one part in this many of a fare.
 const MOST_SHARE_OF_EXTRA: u8 = 3;
+
+/// How many fares show where a row has its own.
+const SAMPLES: usize = 4;
+/// More letters than this beside an amount say what it is for.
+const LONGEST_SIGN: usize = 3;
 
 pub struct Fare<'s, 'v> {
     pub price: &'s Price<'v>,
@@ -29,16 +28,6 @@ pub struct Fare<'s, 'v> {
     pub cell: Node<'v>,
     /// What the row asks for one person or one night, beside its total.
     pub unit: Option<&'s Price<'v>>,
-}
-
-/// An amount with what the words beside it say.
-struct Labelled<'s, 'v> {
-    price: &'s Price<'v>,
-    basis: Basis,
-    /// A saving, a fee or an instalment.
-    is_extra: bool,
-    /// The cash part of a price in points.
-    is_copay: bool,
 }
 
 /// For each row, its fares: one, or one for each fare family. A row that is sold out has none.
@@ -54,6 +43,17 @@ pub fn fares<'s, 'v>(sheet: &'s Sheet<'v>, rows: &[Node<'v>], asked: &Asked) -> 
                 .collect()
         })
         .collect();
+    // An amount that is the same in most rows, beside a higher one that is not, is a fee whatever it is called.
+    let values: Vec<_> = all.iter().flatten().map(|each| each.price.amount.value).collect();
+    let is_constant = |value| 2 * values.iter().filter(|own| **own == value).count() > rows.len().max(SAMPLES);
+    for row in &mut all {
+        let varying =
+            row.iter().map(|each| each.price.amount.value).filter(|&value| !is_constant(value)).max().flatten();
+        let is_fee = |each: &&mut Labelled<'_, '_>| {
+            each.basis == Basis::Unknown && is_constant(each.price.amount.value) && is_small(each.price, varying)
+        };
+        row.iter_mut().filter(is_fee).for_each(|each| each.is_extra = true);
+    }
     // "$305 incl. bag" reads as a fee, but no list has fees alone.
     let is_plain = |each: &Labelled<'_, '_>| !each.is_extra && !each.is_copay;
     if 2 * all.iter().filter(|row| row.iter().any(is_plain)).count() < all.len() {
@@ -64,7 +64,7 @@ pub fn fares<'s, 'v>(sheet: &'s Sheet<'v>, rows: &[Node<'v>], asked: &Asked) -> 
     }
     // So does it in one row, where it stands just where the other rows have their fares.
     let slot = |each: &Labelled<'_, 'v>| (each.price.node, each.price.node.entry().depth);
-    let slots: Vec<_> = all.iter().flatten().filter(|each| is_plain(each)).map(slot).take(NEAR_WORDS).collect();
+    let slots: Vec<_> = all.iter().flatten().filter(|each| is_plain(each)).map(slot).take(SAMPLES).collect();
     for row in all.iter_mut().filter(|row| !row.iter().any(is_plain)) {
         let is_in_slot = |each: &&mut Labelled<'_, 'v>| {
             let (own, depth) = slot(each);
@@ -123,8 +123,12 @@ fn choose<'s, 'v>(
     } else if let Some(unit) = unit.filter(|_| !amounts.iter().all(is_unit)) {
         // An unmarked amount beside a price for one is the total only if it is a multiple of that.
         let is_multiple = |each: &Labelled<'_, '_>| {
-            let ratio = each.price.amount.value.zip(unit.amount.value).map(|(whole, part)| (whole / part).round_dp(1));
-            !is_unit(each) && ratio.is_some_and(|ratio| ratio.is_integer() && !ratio.is_zero())
+            // Each part may have been rounded to a whole unit.
+            let divides = |(whole, part): (Decimal, Decimal)| {
+                let times = (whole / part).round();
+                !times.is_zero() && (whole - times * part).abs() <= times
+            };
+            !is_unit(each) && each.price.amount.value.zip(unit.amount.value).is_some_and(divides)
         };
         if amounts.iter().any(is_multiple) {
             amounts.retain(is_multiple);
@@ -164,7 +168,12 @@ fn choose<'s, 'v>(
             || fare.cell.subtree().any(Node::is_clickable)
             || fare.cell.texts().count() > 1
             || fare.cell.text().contains(' ');
+        let (own, first) = (fare.price, fares[0].price);
+        let is_parallel = own.size.max(first.size) < LARGER * own.size.min(first.size)
+            && own.node.tag() == first.node.tag()
+            && own.node.entry().depth == first.node.entry().depth;
         is_named
+            && is_parallel
             && is_alike(fare.cell, fares[0].cell)
             && fares.iter().filter(|other| other.cell == fare.cell).count() == 1
     };
@@ -173,10 +182,9 @@ fn choose<'s, 'v>(
         let top = fares[0].price;
         // An extra that we have no word for costs a small part of the fare, or is in smaller type.
         let is_lesser = |fare: &Fare<'_, '_>| {
-            let is_worded = fare.cell.text().chars().filter(|c| c.is_alphabetic()).count() > NEAR_WORDS;
-            let is_small =
-                fare.price.amount.value.map(|own| own * Decimal::from(MOST_SHARE_OF_EXTRA)) <= top.amount.value;
-            top.size > LARGER * fare.price.size || is_worded && is_small && top.size >= fare.price.size
+            let is_worded = fare.cell.text().chars().filter(|c| c.is_alphabetic()).count() > LONGEST_SIGN;
+            top.size > LARGER * fare.price.size
+                || is_worded && is_small(fare.price, top.amount.value) && top.size >= fare.price.size
         };
         if !fares[1..].iter().all(|fare| is_lesser(fare) || fare.price.amount.value == fares[0].price.amount.value) {
             return unclear("a row has several amounts, and nothing says which is the price");
@@ -197,104 +205,6 @@ fn choose<'s, 'v>(
     Ok(fares)
 }
 
-/// The widest box within the row that is around a node and not too wide.
-fn own_box<'v>(row: Node<'v>, node: Node<'v>, is_too_wide: impl Fn(Node<'v>) -> bool) -> Node<'v> {
-    node.lineage()
-        .take_while(|&outer| outer != row && row.contains(outer) && !is_too_wide(outer))
-        .last()
-        .unwrap_or(node)
-}
-
-fn label<'s, 'v>(sheet: &Sheet<'v>, row: Node<'v>, price: &'s Price<'v>, asked: &Asked) -> Labelled<'s, 'v> {
-    let (lexicon, line) = (&sheet.view.lexicon, &sheet.lines[price.line]);
-    let is_wordy = |node: Node<'_>| node.text().split(' ').count() > MOST_LABEL_WORDS;
-    let cell = own_box(row, price.node, |outer| {
-        sheet.prices_in(outer).len() > 1 || !sheet.times_in(outer).is_empty() || is_wordy(outer)
-    });
-    let basis_of = |text: &str| {
-        let says = |term| lexicon.mentions(term, text);
-        let is_stay = crate::widgets::count_before(lexicon, Term::Nights, text)
-            .is_some_and(|count| asked.nights().is_none_or(|own| own == count));
-        match () {
-            () if says(Term::PerNight) => Basis::PerNight,
-            () if says(Term::PerLeg) && asked.dates.len() != 1 => Basis::PerLeg,
-            () if says(Term::PerPerson) => Basis::PerPerson,
-            () if says(Term::Total) || is_stay => Basis::Total,
-            () if says(Term::Nights) && !text.contains(char::is_numeric) => Basis::PerNight,
-            () => Basis::Unknown,
-        }
-    };
-    let (before, after) = words_around(sheet, row, price, |text| {
-        basis_of(text) != Basis::Unknown || lexicon.mentions(Term::NotFare, text)
-    });
-    let own = if sheet.prices_in(cell).len() > 1 || is_wordy(cell) {
-        format!("{before} {after}")
-    } else {
-        cell.text().replacen(&line.text[price.amount.at.clone()], " ", 1)
-    };
-    // A label may stand beside the price's box, or under it.
-    let below = sheet.lines.get(price.line + 1).filter(|next| {
-        !sheet.has_price(price.line + 1)
-            && cell.parent().is_some_and(|outer| outer.contains(next.node()))
-            && next.text.split(' ').count() <= NEAR_WORDS
-    });
-    let nearby = [own.clone(), format!("{before} {after}"), below.map(|next| next.text.clone()).unwrap_or_default()];
-    let basis =
-        nearby.iter().map(|text| basis_of(text)).find(|&basis| basis != Basis::Unknown).unwrap_or(Basis::Unknown);
-
-    let (head, tail) = (line.text[..price.amount.at.start].trim_end(), line.text[price.amount.at.end..].trim_start());
-    let is_points = |text: &str| lexicon.mentions(Term::Points, text);
-    let is_copay =
-        head.ends_with('+') && is_points(&last_words(head)) || tail.starts_with('+') && is_points(&first_words(tail));
-    let is_signed = line.nodes_at(price.amount.at.clone()).next().is_some_and(|text| {
-        let own = price.node.text();
-        (own.starts_with(['+', '-', '−']) || text.facts().text.trim_start().starts_with(['+', '-', '−']))
-            && head.ends_with(['+', '-', '−'])
-    });
-    // "$305 incl. bag" is a fare, and "incl. $40 taxes" is not.
-    let is_inclusive = lexicon.mentions(Term::Including, &own) && !lexicon.mentions(Term::Including, &before);
-    let is_extra =
-        is_signed || lexicon.mentions(Term::NotFare, &own) && !is_inclusive && basis_of(&own) == Basis::Unknown;
-    Labelled { price, basis, is_extra, is_copay }
-}
-
-fn first_words(text: &str) -> String {
-    text.split_whitespace().take(NEAR_WORDS).collect::<Vec<_>>().join(" ")
-}
-
-fn last_words(text: &str) -> String {
-    let words: Vec<_> = text.split_whitespace().collect();
-    words[words.len().saturating_sub(NEAR_WORDS)..].join(" ")
-}
-
-/// The words of an amount's line that are its own. Those between two amounts are split at a comma or a dot; without
-/// one, they go to the later amount if the line's first amount has its label before it too.
-fn words_around(
-    sheet: &Sheet<'_>,
-    row: Node<'_>,
-    price: &Price<'_>,
-    is_label: impl Fn(&str) -> bool,
-) -> (String, String) {
-    let line: &Line<'_> = &sheet.lines[price.line];
-    let parts = || line.parts.iter().filter(|(_, node)| row.contains(*node)).map(|(at, _)| at);
-    let whole = parts().next().map_or(0, |at| at.start)..parts().next_back().map_or(0, |at| at.end);
-    let fellows: Vec<&Range<usize>> =
-        sheet.prices_in(row).iter().filter(|each| each.line == price.line).map(|each| &each.amount.at).collect();
-    let at = fellows.iter().position(|own| **own == price.amount.at).unwrap_or_default();
-    let text = |from: usize, to: usize| line.text.get(from..to).unwrap_or_default();
-    let is_break = |c| ['·', '•', '|', ',', ';', '(', '，', '（'].contains(&c);
-    let leading = |text: &str| last_words(text.rsplit(is_break).next().unwrap_or_default());
-    let trailing = |text: &str| first_words(text.split(is_break).next().unwrap_or_default());
-    let labels_lead = is_label(&leading(text(whole.start, fellows[0].start)));
-
-    let before = text(at.checked_sub(1).map_or(whole.start, |earlier| fellows[earlier].end), price.amount.at.start);
-    let after = text(price.amount.at.end, fellows.get(at + 1).map_or(whole.end, |later| later.start));
-    (
-        if at == 0 || labels_lead || before.contains(is_break) { leading(before) } else { String::new() },
-        if at + 1 == fellows.len() || !labels_lead || after.contains(is_break) {
-            trailing(after)
-        } else {
-            String::new()
-        },
-    )
+fn is_small(price: &Price<'_>, beside: Option<Decimal>) -> bool {
+    price.amount.value.map(|own| own * Decimal::from(MOST_SHARE_OF_EXTRA)) <= beside
 }

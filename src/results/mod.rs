@@ -9,6 +9,7 @@ mod details;
 mod fare;
 mod feed;
 mod harvest;
+mod labelled;
 mod loading;
 mod more;
 mod prices;

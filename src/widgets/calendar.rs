@@ -54,7 +54,10 @@ pub fn sheets<'v>(view: &'v View, near: Date) -> Vec<Sheet<'v>> {
             heading: headed.map(|(_, node)| node),
         })
     };
-    runs.iter().filter_map(sheet).collect()
+    // A list that reuses its nodes has them in any order.
+    let mut sheets: Vec<_> = runs.iter().filter_map(sheet).collect();
+    sheets.sort_by_key(|sheet| sheet.month);
+    sheets
 }
 
 /// Numbers that count up as days do, past week numbers and prices.

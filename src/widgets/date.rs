@@ -265,7 +265,11 @@ async fn pick_day(actor: &mut Actor<'_>, date: Date, since: u32) -> Result<NodeI
             Some((sheets.first()?.month, sheets.last()?.month)).filter(|&now| now != shown)
         };
         let is_closer = |(first, last): (Date, Date)| {
-            if forward { last > shown.1 && first <= month } else { first < shown.0 && last >= month }
+            if forward {
+                (last > shown.1 || first > shown.0) && first <= month
+            } else {
+                (first < shown.0 || last < shown.1) && last >= month
+            }
         };
         if !actor.until(PATIENCE, turned).await?.is_some_and(is_closer) && button.is_some() {
             arrow += 1;

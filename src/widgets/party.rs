@@ -35,6 +35,11 @@ pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>, wanted: u32) -> Result<St
     let choice = match scene.index.choose_among(label, |each| each.control.kind != Kind::Button) {
         Choice::None if scene.popup.is_none() => scene.index.choose(label),
         Choice::Clear(first) | Choice::Contested(first, _) if wanted == 0 => Choice::Clear(stray.unwrap_or(first)),
+        Choice::Contested(a, b)
+            if task.is_skippable && [a, b].iter().all(|each| value(&each.control) == Some(wanted)) =>
+        {
+            Choice::Clear(a)
+        }
         other => other,
     };
     if let Some(state) = inspect_row(task, scene, wanted) {

@@ -4,7 +4,7 @@ use actiondex_snapshot::{Candidate, Choice, Control, Index, Node, Reach, Tier};
 
 use crate::act::Act;
 use crate::browser::BrowserError;
-use crate::domain::{DateOrder, Query, Reason, Step, StepReport, Stop, Value};
+use crate::domain::{Action, DateOrder, Query, Reason, Step, StepReport, Stop, Value};
 use crate::index::View;
 
 pub struct Task<'q> {
@@ -18,6 +18,8 @@ pub struct Task<'q> {
     pub party: u32,
     /// Whether a page may have no control for it.
     pub is_skippable: bool,
+    /// Whether a wrong button here could take money.
+    pub is_near_payment: bool,
     /// How often it has been acted on.
     pub attempts: u32,
     /// Whether a driver, or a visit to a popup, has set it.
@@ -123,6 +125,8 @@ impl<'q> Task<'q> {
             is_set_out_of_sight: false,
             value: query.value_of(step),
             is_skippable: step.optional || step.param.as_ref().is_some_and(|param| query.is_default(param)),
+            is_near_payment: step.confirmed_by.is_empty()
+                && query.flow.steps.iter().any(|other| other.action == Action::Pay),
             attempts: 0,
             is_set: false,
             is_doubtful: false,

@@ -171,3 +171,11 @@ fn a_popup_behind_a_bare_number_is_found_and_closed_by_a_click_beside_it() {
       <span style="position:absolute;top:400px">Fly with us</span><script>onclick = () => (k.hidden = true)</script>"#;
     assert!(sent(ADULTS, popup, json!({"adults": 3})).contains("&e=3&"));
 }
+
+#[test]
+fn the_only_button_of_a_form_sends_it_whatever_it_says() {
+    assert!(
+        sent("<button>Search", r#"<button type="button" onclick="form.submit()">Whoosh"#, json!({}))
+            .contains("c=2037-03-09")
+    );
+}

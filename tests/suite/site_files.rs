@@ -16,11 +16,10 @@ fn words_or_a_pin_mend_a_form_with_unknown_wording() {
         Router::new()
             .route(
                 "/",
-                page(
-                    FLIGHT_FORM
-                        .replace("Cabin <select", "Comfort <select id='k'")
-                        .replace("<button>Search", "<span id='go' onclick='forms[0].submit()'>Whoosh</span><b>"),
-                ),
+                page(FLIGHT_FORM.replace(
+                    "<button>Search",
+                    "<button type='button'>Help</button> <span id='go' onclick='forms[0].submit()'>Whoosh</span><b>",
+                )),
             )
             .route("/results", echo()),
     );

@@ -1,0 +1,146 @@
+//! What the words beside an amount say of it: what it covers, or that it is no fare.
+
+use std::ops::Range;
+
+use actiondex_snapshot::{Line, Node, Term};
+
+use super::Asked;
+use super::prices::{Price, Sheet};
+use crate::domain::Basis;
+use crate::widgets::count_before;
+
+/// A box with more words than this is not a price's own label.
+const MOST_LABEL_WORDS: usize = 9;
+/// How many words of a line, on either side of an amount, can be about it.
+const NEAR_WORDS: usize = 4;
+
+pub struct Labelled<'s, 'v> {
+    pub price: &'s Price<'v>,
+    pub basis: Basis,
+    /// A saving, a fee or an instalment.
+    pub is_extra: bool,
+    /// The cash part of a price in points.
+    pub is_copay: bool,
+}
+
+/// The widest box within the row that is around a node and not too wide.
+pub fn own_box<'v>(row: Node<'v>, node: Node<'v>, is_too_wide: impl Fn(Node<'v>) -> bool) -> Node<'v> {
+    node.lineage()
+        .take_while(|&outer| outer != row && row.contains(outer) && !is_too_wide(outer))
+        .last()
+        .unwrap_or(node)
+}
+
+pub fn label<'s, 'v>(sheet: &Sheet<'v>, row: Node<'v>, price: &'s Price<'v>, asked: &Asked) -> Labelled<'s, 'v> {
+    let (lexicon, line) = (&sheet.view.lexicon, &sheet.lines[price.line]);
+    let is_wordy = |node: Node<'_>| node.text().split(' ').count() > MOST_LABEL_WORDS;
+    let cell = own_box(row, price.node, |outer| {
+        sheet.prices_in(outer).len() > 1 || !sheet.times_in(outer).is_empty() || is_wordy(outer)
+    });
+    let basis_of = |text: &str| {
+        let says = |term| lexicon.mentions(term, text);
+        let is_stay = count_before(lexicon, Term::Nights, text)
+            .is_some_and(|count| asked.nights().is_none_or(|own| own == count));
+        match () {
+            () if says(Term::PerNight) => Basis::PerNight,
+            () if says(Term::PerLeg) && asked.dates.len() != 1 => Basis::PerLeg,
+            () if says(Term::PerPerson) => Basis::PerPerson,
+            () if says(Term::Total) || is_stay => Basis::Total,
+            () if says(Term::Nights) && !text.contains(char::is_numeric) => Basis::PerNight,
+            () => Basis::Unknown,
+        }
+    };
+    let (before, after) = words_around(sheet, row, price, |text| {
+        basis_of(text) != Basis::Unknown || lexicon.mentions(Term::NotFare, text)
+    });
+    let own = if sheet.prices_in(cell).len() > 1 || is_wordy(cell) {
+        format!("{before} {after}")
+    } else {
+        cell.text().replacen(&line.text[price.amount.at.clone()], " ", 1)
+    };
+    // A label may stand beside the price's box, or on a line of its own: above each amount of a stack, or else below.
+    let label_at = |line: Option<usize>| {
+        let next = sheet.lines.get(line.filter(|&at| !sheet.has_price(at))?)?;
+        let is_own = cell.parent()?.contains(next.node())
+            && next.parts.iter().any(|(_, text)| text.rect().gap_x(price.node.rect()) < 0.0);
+        (is_own && next.text.split(' ').count() <= NEAR_WORDS && basis_of(&next.text) != Basis::Unknown)
+            .then(|| next.text.clone())
+    };
+    let top = cell.parent().and_then(|stack| sheet.prices_in(stack).first()).map_or(price.line, |first| first.line);
+    let stacked =
+        label_at(if label_at(top.checked_sub(1)).is_some() { price.line.checked_sub(1) } else { Some(price.line + 1) });
+    let nearby = [own.clone(), format!("{before} {after}"), stacked.unwrap_or_default()];
+    let basis =
+        nearby.iter().map(|text| basis_of(text)).find(|&basis| basis != Basis::Unknown).unwrap_or(Basis::Unknown);
+
+    let (head, tail) = (line.text[..price.amount.at.start].trim_end(), line.text[price.amount.at.end..].trim_start());
+    let is_points = |text: &str| lexicon.mentions(Term::Points, text);
+    let is_copay =
+        head.ends_with('+') && is_points(&last_words(head)) || tail.starts_with('+') && is_points(&first_words(tail));
+    let is_signed = line.nodes_at(price.amount.at.clone()).next().is_some_and(|text| {
+        let own = price.node.text();
+        (own.starts_with(['+', '-', '−']) || text.facts().text.trim_start().starts_with(['+', '-', '−']))
+            && head.ends_with(['+', '-', '−'])
+    });
+    // "$305 incl. bag" is a fare, and "incl. $40 taxes" is not.
+    let is_inclusive = lexicon.mentions(Term::Including, &own) && !lexicon.mentions(Term::Including, &before);
+    let is_extra =
+        is_signed || lexicon.mentions(Term::NotFare, &own) && !is_inclusive && basis_of(&own) == Basis::Unknown;
+    Labelled { price, basis, is_extra, is_copay }
+}
+
+fn first_words(text: &str) -> String {
+    text.split_whitespace().take(NEAR_WORDS).collect::<Vec<_>>().join(" ")
+}
+
+fn last_words(text: &str) -> String {
+    let words: Vec<_> = text.split_whitespace().collect();
+    words[words.len().saturating_sub(NEAR_WORDS)..].join(" ")
+}
+
+/// The words of an amount's line that are its own. Those between two amounts are split at a comma or a dot; without
+/// one, they go to the later amount if the line's first amount has its label before it too.
+fn words_around(
+    sheet: &Sheet<'_>,
+    row: Node<'_>,
+    price: &Price<'_>,
+    is_label: impl Fn(&str) -> bool,
+) -> (String, String) {
+    let line: &Line<'_> = &sheet.lines[price.line];
+    // Words in another amount's box are that one's.
+    let is_own = |text: Node<'_>| {
+        row.contains(text)
+            && text
+                .lineage()
+                .find(|&outer| !sheet.prices_in(outer).is_empty())
+                .is_some_and(|outer| outer.contains(price.node))
+    };
+    let parts = || line.parts.iter().filter(|(_, node)| is_own(*node)).map(|(at, _)| at);
+    let whole = parts().next().map_or(0, |at| at.start)..parts().next_back().map_or(0, |at| at.end);
+    let fellows: Vec<&Range<usize>> = sheet
+        .prices_in(row)
+        .iter()
+        .filter(|each| {
+            each.line == price.line && whole.start <= each.amount.at.start && each.amount.at.end <= whole.end
+                || each.amount.at == price.amount.at && each.line == price.line
+        })
+        .map(|each| &each.amount.at)
+        .collect();
+    let at = fellows.iter().position(|own| **own == price.amount.at).unwrap_or_default();
+    let text = |from: usize, to: usize| line.text.get(from..to).unwrap_or_default();
+    let is_break = |c| ['·', '•', '|', ',', ';', '(', '，', '（'].contains(&c);
+    let leading = |text: &str| last_words(text.rsplit(is_break).next().unwrap_or_default());
+    let trailing = |text: &str| first_words(text.split(is_break).next().unwrap_or_default());
+    let labels_lead = is_label(&leading(text(whole.start, fellows[0].start)));
+
+    let before = text(at.checked_sub(1).map_or(whole.start, |earlier| fellows[earlier].end), price.amount.at.start);
+    let after = text(price.amount.at.end, fellows.get(at + 1).map_or(whole.end, |later| later.start));
+    (
+        if at == 0 || labels_lead || before.contains(is_break) { leading(before) } else { String::new() },
+        if at + 1 == fellows.len() || !labels_lead || after.contains(is_break) {
+            trailing(after)
+        } else {
+            String::new()
+        },
+    )
+}
