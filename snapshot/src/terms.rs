@@ -42,9 +42,11 @@ pub enum Term {
     Airport,
     /// Marks a suggestion as a station, hotel or district.
     NotAirport,
-    /// Joins the two ends of a route.
-    Route,
     NoResults,
+    /// Says that a row, or the whole place, has nothing left.
+    SoldOut,
+    /// Says that the site failed, which is not the same as finding nothing.
+    Trouble,
     Blocked,
     Loading,
     /// Loads more offers into the list.

@@ -51,6 +51,7 @@ const FLAGS: &[&str] = &[
     "--disable-gpu",
     "--mute-audio",
     "--hide-scrollbars",
+    "--disable-smooth-scrolling",
     // Every tab runs at full speed, and takes input before its first frame is drawn.
     "--disable-background-timer-throttling",
     "--disable-backgrounding-occluded-windows",

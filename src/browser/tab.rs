@@ -252,8 +252,10 @@ impl Tab {
                 Ok(returned) => match returned.exception_details {
                     None => Ok(returned.result),
                     Some(thrown) => {
-                        let message =
-                            thrown.exception.and_then(|exception| exception.description).unwrap_or(thrown.text);
+                        let message = thrown
+                            .exception
+                            .and_then(|own| own.description.or(own.value?.as_str().map(String::from)))
+                            .unwrap_or(thrown.text);
                         Err(BrowserError::Refused { method: ENTRY.into(), message })
                     }
                 },

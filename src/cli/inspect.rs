@@ -72,5 +72,5 @@ fn table(index: &Inspection, most: usize) -> String {
         all.iter().take(most).enumerate().map(move |(at, each)| row(if at == 0 { label } else { "" }, each))
     });
     let table = print::table(["Label", "Confidence", "Text Pos. Int.", "Control", "Why"], &[], rows);
-    format!("{table}\n{} labels in {:.1} ms", index.labels.len(), index.elapsed_ms)
+    format!("{table}\nIndexed in {:.1} ms", index.elapsed_ms)
 }

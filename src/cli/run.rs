@@ -37,7 +37,7 @@ pub struct Arguments {
     /// The most that --pay may pay, as in "450 USD"
     #[arg(long, value_name = "AMOUNT", requires = "pay", value_parser = money)]
     max_price: Option<Money>,
-    /// Always go through the form
+    /// Never go to a results address that was learned. None is learned yet
     #[arg(long)]
     no_shortcuts: bool,
     #[command(flatten)]

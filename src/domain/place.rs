@@ -36,6 +36,10 @@ const SHORTEST_NAME: usize = 3;
 impl Place {
     /// From an IATA airport or city code, or a city's name, perhaps with its region or country after a comma.
     pub fn resolve(asked: &str) -> Result<Place, PlaceError> {
+        // A code as a Chinese keyboard types it, or with a full stop.
+        let plain = fold(asked).to_ascii_uppercase();
+        let asked =
+            if plain.len() == 3 && plain.is_ascii() && !asked.contains(char::is_lowercase) { &plain } else { asked };
         if asked.len() != 3 || !asked.bytes().all(|byte| byte.is_ascii_alphabetic()) {
             return Ok(Place::new(asked, None, city_named(asked, false)));
         }
@@ -180,6 +184,7 @@ mod tests {
     #[test]
     fn resolves_codes_and_names_in_several_languages() {
         assert_eq!(codes("sfo"), "SFO");
+        assert_eq!([codes("ＳＦＯ"), codes("SFO."), codes("Roma")], ["SFO", "SFO", "ROM FCO CIA"]);
         assert_eq!(codes("NYC"), "NYC JFK EWR LGA");
         assert_eq!(codes("Denver"), "DEN");
         assert_eq!(codes("北京"), "BJS PEK PKX");

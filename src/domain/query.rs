@@ -53,6 +53,8 @@ pub enum QueryError {
     SamePlace { name: String, other: String },
 }
 
+/// Other ways to write a date that can be read in one way only.
+const PLAIN_DATES: [&str; 5] = ["%Y/%m/%d", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"];
 /// The most characters in a parameter.
 const LONGEST_VALUE: usize = 500;
 /// With no place to go by, a date is past once it is past in the world's last time zone.
@@ -160,7 +162,14 @@ impl Param {
             ParamKind::Place => Some(Value::Place(
                 Place::resolve(&text).map_err(|source| QueryError::Place { name: name.into(), source })?,
             )),
-            ParamKind::Date => text.parse().ok().map(Value::Date),
+            ParamKind::Date => {
+                let written = || {
+                    PLAIN_DATES
+                        .iter()
+                        .find_map(|format| Date::strptime(format, &text).ok().filter(|date| date.year() >= 1000))
+                };
+                text.parse().ok().or_else(written).map(Value::Date)
+            }
             ParamKind::Count => text.trim_end_matches(".0").parse().ok().filter(in_range).map(Value::Count),
             ParamKind::Choice => self
                 .choices

@@ -75,7 +75,8 @@ impl Outcome {
         match &mut self.result {
             Err(stop) => unquote(&mut stop.message, &stop.step),
             Ok(Answer::Paid { receipt, .. }) => mask(receipt),
-            Ok(_) => {}
+            Ok(Answer::Offers(offers, _)) => offers.iter_mut().for_each(|offer| mask(&mut offer.details.text)),
+            Ok(Answer::NoResults(_)) => {}
         }
         // A form sent by GET has its fields in the address.
         self.url = self.url.and_then(|url| Some(url::Url::parse(&url).ok()?.origin().ascii_serialization()));

@@ -174,12 +174,14 @@ async fn send(actor: &mut Actor<'_>, tasks: &mut [Task<'_>], scene: &Scene<'_>) 
     let (epoch, acts) = (actor.live.epoch(), [Act::click(button.control.handle)]);
     actor.live.tab.follow_windows_of(actor.live.home_of(button.control.handle).map(|(world, _)| world));
     actor.live.tab.take_bodies();
+    let form = actor.live.set_form(None);
     actor.notify(Notice::Submit);
     actor.trace.record().forms_sent += 1;
     let missed = actor.fire(&acts).await?;
     if missed.is_some_and(|missed| missed.begun == 0 || matches!(missed.miss, Miss::Covered { .. }))
         && !epoch.is_left(&actor.view())
     {
+        actor.live.set_form(form);
         actor.notify(Notice::Unsent);
         actor.trace.record().forms_sent -= 1;
         clear_the_way(actor, &acts, missed).await?;

@@ -50,7 +50,6 @@ pub async fn run(
                 let mut tasks: Vec<_> = stage.iter().map(|step| Task::new(step, query)).collect();
                 tasks.iter_mut().for_each(|task| task.form = task.form.filter(|_| number == 0));
                 let sent = fill::fill_and_send(actor, &mut tasks).await;
-                actor.live.leave_form();
                 actor.trace.record().steps.extend(tasks.iter().filter_map(Task::report));
                 if let Some((moment, view)) = sent? {
                     (epoch, asked.form_page) = (moment, view.page.root().map(Node::text).unwrap_or_default());

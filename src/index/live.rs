@@ -112,9 +112,9 @@ impl<'t> Live<'t> {
         *self.documents.first()?.last.as_ref()?.located.get(at)?
     }
 
-    /// From the next change on, any form counts, and not only the one given at the start.
-    pub fn leave_form(&mut self) {
-        self.form = None;
+    /// From the next change on, scores for this form, or for any. Returns the one before.
+    pub fn set_form(&mut self, form: Option<String>) -> Option<String> {
+        std::mem::replace(&mut self.form, form)
     }
 
     pub fn epoch(&self) -> Epoch {

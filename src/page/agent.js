@@ -8,6 +8,8 @@ const CURRENCY_METADATA = '[itemprop=priceCurrency], meta[property$=":currency"]
  */
 function look({ base, locators, whole, pins }) {
   pinned = Object.entries(pins);
+  const badPin = pinned.find(([, selector]) => !selector.split(',').every((part) => CSS.supports(`selector(${part})`)) && !CSS.supports(`selector(${selector})`));
+  if (badPin) throw `the site file's pin for ${badPin[0]} is not a CSS selector`;
   const located = locators.map(elementAt);
   if (lastId < base) {
     lastId = base;

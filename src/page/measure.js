@@ -27,6 +27,7 @@ const LONGEST_DATA_ATTRIBUTE = 40;
 const FIELDS = new Set(['input', 'select', 'textarea']);
 /** A box this small, in pixels, shows nothing of what it clips. */
 const SLIT = 1;
+const NEARLY_OPAQUE = 0.9;
 const NO_BOX = new DOMRect();
 /** A site file's selectors, by name. @type {[string, string][]} */
 let pinned = [];
@@ -49,7 +50,8 @@ function measure(element, outer) {
   if (restless.has(element)) state |= ANIMATED;
   if (style.visibility !== 'visible') state |= GONE;
   if (!display.startsWith('inline') && display !== 'contents') state |= BLOCK;
-  if (opacity !== '1') state |= opacity === '0' ? FADED : TRANSLUCENT;
+  // A style sheet may leave a popup a little transparent for good; a script does so only while it fades.
+  if (Number(opacity) < (/** @type {HTMLElement} */ (element).style?.opacity ? 1 : NEARLY_OPAQUE)) state |= opacity === '0' ? FADED : TRANSLUCENT;
   if (style.textDecorationLine.includes('line-through')) state |= STRUCK;
   if (position === 'fixed') state &= ~CLIPPED;
   if (position === 'fixed' || position === 'absolute') state |= isOffPage(box, position) ? FLOATING | FADED : FLOATING;

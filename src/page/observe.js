@@ -32,8 +32,8 @@ function wakeSleepers() {
 function observeRoot(root) {
   if (roots.has(root)) return;
   roots.add(root);
-  // A style sheet's `load` does not leave its root.
-  if (root !== document) root.addEventListener('load', noteEvent, true);
+  // These events do not leave their root.
+  if (root !== document) for (const type of ['load', 'scroll']) root.addEventListener(type, noteEvent, true);
   observer.observe(root, { subtree: true, childList: true, attributes: true, characterData: true });
 }
 
@@ -64,13 +64,13 @@ function noteEvent(event) {
   const [target] = event.composedPath();
   if (event.type === 'load' && target instanceof HTMLLinkElement) restyledAll = true;
   if (event.type === 'actiondex-shadow' && target instanceof Node) changed.add(target);
-  if (target instanceof Node) touch(target);
+  if (target instanceof Element) touch(target);
   wakeSleepers();
 }
 
-/** Focus, style sheets, frames and new shadow roots change what is drawn without a mutation. */
+/** Focus, scrolling, style sheets, frames and new shadow roots change what is drawn without a mutation. */
 function listenForRestyling() {
-  for (const type of ['focusin', 'focusout', 'load', 'actiondex-shadow']) document.addEventListener(type, noteEvent, true);
+  for (const type of ['focusin', 'focusout', 'load', 'scroll', 'actiondex-shadow']) document.addEventListener(type, noteEvent, true);
 }
 
 /** @param {Element} element */

@@ -52,7 +52,7 @@ fn name(sheet: &Sheet<'_>, row: Node<'_>) -> Option<String> {
             || count_before(&view.lexicon, Term::Hours, text).is_some()
             || !codes_in(text).is_empty() && letters == 3
             || !dates_in(text, &view.locale).is_empty();
-        letters > 2 && !is_other
+        letters > 2 && !is_other && text.starts_with(char::is_alphabetic)
     };
     let is_plain = |node: &Node<'_>| sheet.times_in(*node).is_empty() && sheet.prices_in(*node).is_empty();
     let heading = row.subtree().filter(|node| node.is_heading() && node.is_seen()).find(is_plain).map(Node::text);

@@ -1,11 +1,11 @@
 //! Decides which of a row's amounts can be paid, and what each covers.
 
-use actiondex_snapshot::{Node, fold};
+use actiondex_snapshot::Node;
 
 use rust_decimal::Decimal;
 
 use super::Asked;
-use super::labelled::{Labelled, label, own_box};
+use super::labelled::{Labelled, column_heads, label, own_box};
 use super::prices::{Price, Sheet};
 use super::rows::is_alike;
 use crate::domain::{Basis, Reason, Stop};
@@ -34,15 +34,29 @@ pub struct Fare<'s, 'v> {
 pub fn fares<'s, 'v>(sheet: &'s Sheet<'v>, rows: &[Node<'v>], asked: &Asked) -> Result<Vec<Vec<Fare<'s, 'v>>>, Stop> {
     let is_pinned = |price: &&Price<'_>| price.node.lineage().flat_map(Node::pins).any(|name| name == "offer_price");
     let has_pins = sheet.prices.iter().any(|price| is_pinned(&price));
+    let heads = rows.first().map(|&first| column_heads(sheet, first)).unwrap_or_default();
     let mut all: Vec<Vec<_>> = rows
         .iter()
         .map(|&row| {
             let own = sheet.prices_in(row).iter().filter(|price| !has_pins || is_pinned(price));
-            own.map(|price| label(sheet, row, price, asked))
+            own.map(|price| label(sheet, row, &heads, price, asked))
                 .map(|each| Labelled { is_extra: each.is_extra && !has_pins, ..each })
                 .collect()
         })
         .collect();
+    if let Some(other) = all
+        .iter()
+        .flatten()
+        .find(|each| each.is_for_other)
+        .filter(|_| all.iter().flatten().all(|each| each.is_for_other || each.is_extra))
+    {
+        let row = rows.iter().find(|row| row.contains(other.price.node)).map(|row| row.text()).unwrap_or_default();
+        return Err(Stop::new(
+            Reason::QueryMismatch,
+            format!("every fare is for another choice than the one asked: \"{row}\""),
+        ));
+    }
+    all.iter_mut().for_each(|row| row.retain(|each| !each.is_for_other));
     // An amount that is the same in most rows, beside a higher one that is not, is a fee whatever it is called.
     let values: Vec<_> = all.iter().flatten().map(|each| each.price.amount.value).collect();
     let is_constant = |value| 2 * values.iter().filter(|own| **own == value).count() > rows.len().max(SAMPLES);
@@ -78,14 +92,23 @@ pub fn fares<'s, 'v>(sheet: &'s Sheet<'v>, rows: &[Node<'v>], asked: &Asked) -> 
             .into_iter()
             .for_each(|each| each.is_extra = false);
     }
-    all.into_iter().zip(rows).map(|(amounts, &row)| choose(sheet, row, amounts, asked)).collect()
+    let lowest = all.iter().flatten().filter(|each| is_plain(each)).filter_map(|each| each.price.amount.value).min();
+    let is_in_doubt = |row: &Vec<Labelled<'_, '_>>| {
+        !row.iter().any(|each| !each.is_extra) && row.iter().any(|each| !is_small(each.price, lowest))
+    };
+    if let Some((_, row)) = all.iter().zip(rows).find(|(amounts, _)| is_in_doubt(amounts)) {
+        return Err(Stop::new(
+            Reason::UnclearPrice,
+            format!("a row's amount is worded as a fee, and is as large as a fare: \"{}\"", row.text()),
+        ));
+    }
+    all.into_iter().zip(rows).map(|(amounts, &row)| choose(sheet, row, amounts)).collect()
 }
 
 fn choose<'s, 'v>(
     sheet: &Sheet<'v>,
     row: Node<'v>,
     mut amounts: Vec<Labelled<'s, 'v>>,
-    asked: &Asked,
 ) -> Result<Vec<Fare<'s, 'v>>, Stop> {
     let unclear = |why: &str| Err(Stop::new(Reason::UnclearPrice, format!("{why}: \"{}\"", row.text())));
     let has_copay = amounts.iter().any(|each| each.is_copay);
@@ -179,6 +202,14 @@ fn choose<'s, 'v>(
     };
     if !fares.iter().all(is_family) {
         fares.sort_by_key(|fare| std::cmp::Reverse(fare.price.amount.value));
+        // A price of yesterday is somewhat higher, in smaller type, and has no words.
+        if let [old, new, ..] = &fares[..]
+            && new.price.size > LARGER * old.price.size
+            && !is_small(new.price, old.price.amount.value)
+            && old.cell.text().len() == old.price.amount.at.len()
+        {
+            fares.remove(0);
+        }
         let top = fares[0].price;
         // An extra that we have no word for costs a small part of the fare, or is in smaller type.
         let is_lesser = |fare: &Fare<'_, '_>| {
@@ -190,17 +221,6 @@ fn choose<'s, 'v>(
             return unclear("a row has several amounts, and nothing says which is the price");
         }
         fares.truncate(1);
-    }
-    let is_for_other = |fare: &Fare<'_, '_>| {
-        let named = sheet.view.lexicon.labels_in(&fold(&fare.cell.text()));
-        let has = |option: &String| named.iter().any(|(label, _)| label == option);
-        asked
-            .choices
-            .iter()
-            .any(|choice| !has(&choice.value) && sheet.view.lexicon.options_of(&choice.label).iter().any(has))
-    };
-    if !fares.iter().all(is_for_other) {
-        fares.retain(|fare| !is_for_other(fare));
     }
     Ok(fares)
 }

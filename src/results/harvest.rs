@@ -213,7 +213,7 @@ impl Reader<'_, '_> {
                     true
                 }
                 Some(Sign::Sure(_)) => true,
-                None if !loading::has_bar(&view, self.brief.epoch, &rows) => false,
+                None if !loading::shows_progress(&view, self.brief.epoch, &rows) => false,
                 _ => {
                     changed.elapsed() < LONGEST_LULL
                         && (self.actor.may_change().await? || !Arc::ptr_eq(&view, &self.actor.view()))

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use actiondex_snapshot::{Line, Node, Term};
+use actiondex_snapshot::{Lexicon, Line, Node, Term, fold};
 
 use super::Asked;
 use super::prices::{Price, Sheet};
 use crate::domain::Basis;
-use crate::widgets::count_before;
+use crate::widgets::{count_before, counts_beside};
 
 /// A box with more words than this is not a price's own label.
 const MOST_LABEL_WORDS: usize = 9;
@@ -21,6 +21,8 @@ pub struct Labelled<'s, 'v> {
     pub is_extra: bool,
     /// The cash part of a price in points.
     pub is_copay: bool,
+    /// It is for another cabin than the one asked.
+    pub is_for_other: bool,
 }
 
 /// The widest box within the row that is around a node and not too wide.
@@ -31,7 +33,30 @@ pub fn own_box<'v>(row: Node<'v>, node: Node<'v>, is_too_wide: impl Fn(Node<'v>)
         .unwrap_or(node)
 }
 
-pub fn label<'s, 'v>(sheet: &Sheet<'v>, row: Node<'v>, price: &'s Price<'v>, asked: &Asked) -> Labelled<'s, 'v> {
+/// The texts of the line just above a list, if it has several and so heads columns.
+pub fn column_heads<'v>(sheet: &Sheet<'v>, first: Node<'v>) -> Vec<Node<'v>> {
+    const NEAR: f32 = 60.0;
+    let Some(at) = sheet.lines.iter().rposition(|line| line.parts[0].1.order() < first.order()) else {
+        return Vec::new();
+    };
+    let texts: Vec<_> = sheet.lines[at].parts.iter().map(|&(_, text)| text).collect();
+    let is_spread = texts.windows(2).filter(|pair| pair[0].parent() != pair[1].parent()).count() >= 2;
+    let is_tab =
+        |text: &Node<'_>| text.lineage().any(|outer| matches!(outer.role(), "tab" | "radio") || outer.tag() == "label");
+    if is_spread && !sheet.has_price(at) && texts[0].rect().gap_y(first.rect()) <= NEAR && !texts.iter().any(is_tab) {
+        texts
+    } else {
+        Vec::new()
+    }
+}
+
+pub fn label<'s, 'v>(
+    sheet: &Sheet<'v>,
+    row: Node<'v>,
+    heads: &[Node<'v>],
+    price: &'s Price<'v>,
+    asked: &Asked,
+) -> Labelled<'s, 'v> {
     let (lexicon, line) = (&sheet.view.lexicon, &sheet.lines[price.line]);
     let is_wordy = |node: Node<'_>| node.text().split(' ').count() > MOST_LABEL_WORDS;
     let cell = own_box(row, price.node, |outer| {
@@ -41,11 +66,15 @@ pub fn label<'s, 'v>(sheet: &Sheet<'v>, row: Node<'v>, price: &'s Price<'v>, ask
         let says = |term| lexicon.mentions(term, text);
         let is_stay = count_before(lexicon, Term::Nights, text)
             .is_some_and(|count| asked.nights().is_none_or(|own| own == count));
+        let is_party = || {
+            asked.party() > 1
+                && asked.counts.iter().any(|count| counts_beside(lexicon, &count.label, text).contains(&asked.party()))
+        };
         match () {
             () if says(Term::PerNight) => Basis::PerNight,
             () if says(Term::PerLeg) && asked.dates.len() != 1 => Basis::PerLeg,
             () if says(Term::PerPerson) => Basis::PerPerson,
-            () if says(Term::Total) || is_stay => Basis::Total,
+            () if says(Term::Total) || is_stay || is_party() => Basis::Total,
             () if says(Term::Nights) && !text.contains(char::is_numeric) => Basis::PerNight,
             () => Basis::Unknown,
         }
@@ -69,24 +98,50 @@ pub fn label<'s, 'v>(sheet: &Sheet<'v>, row: Node<'v>, price: &'s Price<'v>, ask
     let top = cell.parent().and_then(|stack| sheet.prices_in(stack).first()).map_or(price.line, |first| first.line);
     let stacked =
         label_at(if label_at(top.checked_sub(1)).is_some() { price.line.checked_sub(1) } else { Some(price.line + 1) });
-    let nearby = [own.clone(), format!("{before} {after}"), stacked.unwrap_or_default()];
+    // A heading is over a column if it is over no other amount of the row.
+    let column = own_box(row, price.node, |outer| sheet.prices_in(outer).len() > 1).rect();
+    let is_over = |head: &&Node<'_>| {
+        let middle = head.rect().x + head.rect().width / 2.0;
+        (column.x..=column.right()).contains(&middle) && 2.0 * column.width < row.rect().width
+    };
+    let over: Vec<_> = heads.iter().filter(is_over).copied().collect();
+    let head = over.iter().map(|text| text.facts().text.trim()).collect::<Vec<_>>().join(" ");
+    let nearby = [own.clone(), format!("{before} {after}"), stacked.unwrap_or_default(), head.clone()];
     let basis =
         nearby.iter().map(|text| basis_of(text)).find(|&basis| basis != Basis::Unknown).unwrap_or(Basis::Unknown);
 
-    let (head, tail) = (line.text[..price.amount.at.start].trim_end(), line.text[price.amount.at.end..].trim_start());
+    let (lead, tail) = (line.text[..price.amount.at.start].trim_end(), line.text[price.amount.at.end..].trim_start());
     let is_points = |text: &str| lexicon.mentions(Term::Points, text);
     let is_copay =
-        head.ends_with('+') && is_points(&last_words(head)) || tail.starts_with('+') && is_points(&first_words(tail));
+        lead.ends_with('+') && is_points(&last_words(lead)) || tail.starts_with('+') && is_points(&first_words(tail));
     let is_signed = line.nodes_at(price.amount.at.clone()).next().is_some_and(|text| {
         let own = price.node.text();
         (own.starts_with(['+', '-', '−']) || text.facts().text.trim_start().starts_with(['+', '-', '−']))
-            && head.ends_with(['+', '-', '−'])
+            && lead.ends_with(['+', '-', '−'])
     });
     // "$305 incl. bag" is a fare, and "incl. $40 taxes" is not.
     let is_inclusive = lexicon.mentions(Term::Including, &own) && !lexicon.mentions(Term::Including, &before);
     let is_extra =
         is_signed || lexicon.mentions(Term::NotFare, &own) && !is_inclusive && basis_of(&own) == Basis::Unknown;
-    Labelled { price, basis, is_extra, is_copay }
+    let is_extra = is_extra
+        || basis == Basis::Unknown
+            && lexicon.mentions(Term::NotFare, &head)
+            && !lexicon.mentions(Term::Including, &head);
+    let named: Vec<_> = cell.texts().chain(over).flat_map(|text| options_named(lexicon, &text.facts().text)).collect();
+    let has = |option: &String| named.contains(&option.as_str());
+    let is_for_other =
+        asked.choices.iter().any(|choice| !has(&choice.value) && lexicon.options_of(&choice.label).iter().any(has));
+    Labelled { price, basis, is_extra, is_copay, is_for_other }
+}
+
+/// The labels of which a text is about nothing but a plain name: "Business Saver", and not "First bag free".
+pub fn options_named<'l>(lexicon: &'l Lexicon, text: &str) -> Vec<&'l str> {
+    let folded = fold(text);
+    let named = lexicon
+        .labels_in(&folded)
+        .into_iter()
+        .filter(|(label, at)| lexicon.is_all(&folded, at.clone()) && lexicon.is_distinct(label, text));
+    named.map(|(label, _)| label).collect()
 }
 
 fn first_words(text: &str) -> String {

@@ -2,8 +2,11 @@
 
 use actiondex_snapshot::{Flags, Node, NodeId, Term};
 
+use super::more::is_progress;
 use super::rows::is_beside_the_point;
+use crate::domain::dates::dates_in;
 use crate::index::{Epoch, View};
+use crate::widgets::numbers;
 
 /// A taller box, in pixels, is no progress bar.
 const TALLEST_BAR: f32 = 30.0;
@@ -55,11 +58,23 @@ fn is_unfinished(bar: Node<'_>) -> bool {
     now.is_none_or(|now| now < most.unwrap_or(if bar.tag() == "progress" { 1.0 } else { 100.0 }))
 }
 
-/// Whether the page has a bar that is drawn part of the way along its track: a progress bar that says nothing of itself.
-pub fn has_bar(view: &View, epoch: Epoch, rows: &[NodeId]) -> bool {
+/// Whether the page shows progress without saying so: a bar part of the way along its track, or "14 of 31 sites".
+pub fn shows_progress(view: &View, epoch: Epoch, rows: &[NodeId]) -> bool {
+    const FEWEST_SOURCES: u32 = 6;
+    const MOST_SOURCES: u32 = 1000;
     const SHORTEST_TRACK: f32 = 200.0;
     let first = rows.first().and_then(|&row| view.page.get(row)).map_or(0, Node::order);
     view.page.nodes().take(first).any(|track| {
+        let text = &track.facts().text;
+        if track.is_text() && track.is_seen() && epoch.precedes(track) && is_progress(text) {
+            let is_many = numbers(text).last().is_some_and(|(_, all)| (FEWEST_SOURCES..MOST_SOURCES).contains(&all));
+            return is_many
+                && !view.lexicon.mentions(Term::Results, text)
+                && dates_in(text, &view.locale).is_empty()
+                && view.locale.signs.amounts_in(text).is_empty()
+                && numbers(text).count() == 2
+                && text.split(' ').count() > 3;
+        }
         let mut parts = track.children();
         let (Some(bar), None) = (parts.next(), parts.next()) else { return false };
         let (outer, inner) = (track.rect(), bar.rect());

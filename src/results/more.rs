@@ -7,7 +7,7 @@ use rust_decimal::Decimal;
 use super::prices::Sheet;
 use super::rows::is_beside_the_point;
 use crate::domain::dates::dates_in;
-use crate::widgets::{count_before, is_chosen};
+use crate::widgets::{count_before, is_chosen, numbers};
 
 /// How far from the list, in pixels, its buttons and its count may be.
 const NEAR: f32 = 300.0;
@@ -45,10 +45,38 @@ pub fn stated_count(sheet: &Sheet<'_>, rows: &[Node<'_>]) -> Option<usize> {
         .view
         .texts()
         .filter(is_near)
-        .map(Node::element)
+        .map(|text| text.lineage().take(3).find(|outer| outer.is_heading()).unwrap_or(text.element()))
         .filter(|node| !node.contains(first) && !node.lineage().any(Node::is_clickable));
-    let texts = boxes.map(Node::text).filter(|text| text.split(' ').count() <= MOST_WORDS);
-    texts.filter_map(|text| count_before(&sheet.view.lexicon, Term::Results, &text)).max().map(|count| count as usize)
+    let texts = boxes.map(Node::text).filter(|text| text.split(' ').count() <= MOST_WORDS).map(|text| {
+        if dates_in(&text, &sheet.view.locale).is_empty() {
+            text
+        } else {
+            text.split(['·', '•', '|'])
+                .filter(|part| dates_in(part, &sheet.view.locale).is_empty())
+                .collect::<Vec<_>>()
+                .join("|")
+        }
+    });
+    let count_after = |text: &str| {
+        let (words, count) = text.trim_end_matches([')', '）']).rsplit_once(['(', '（', ':', '：'])?;
+        count
+            .trim()
+            .parse()
+            .ok()
+            .filter(|_| sheet.view.lexicon.mentions(Term::Results, words) && !words.contains(char::is_numeric))
+    };
+    texts
+        .filter_map(|text| count_before(&sheet.view.lexicon, Term::Results, &text).or_else(|| count_after(&text)))
+        .max()
+        .map(|count| count as usize)
+}
+
+/// A few words that end in a number and a larger one: "1 / 2", "Checked 14 of 31 sites".
+pub fn is_progress(text: &str) -> bool {
+    let found: Vec<_> = numbers(text).map(|(_, number)| number).collect();
+    matches!(found[..], [done, all] | [_, done, all] if done < all)
+        && text.split(' ').count() <= MOST_WORDS / 2
+        && !text.contains([':', '.', ','])
 }
 
 /// The tab that promises a lower fare than the lowest that was read.
@@ -98,12 +126,57 @@ pub fn more(sheet: &Sheet<'_>, rows: &[Node<'_>], page: usize) -> Option<More> {
         let is_sign = view.lexicon.reads(Term::Next, **node)
             || node.texts().next().is_none()
                 && node.lineage().take(2).any(|each| view.lexicon.is_coded(Term::Next, each));
+        let beside = || {
+            view.texts().filter(|text| {
+                text.rect().same_row(node.rect()) && text.rect().distance(node.rect()) <= NEAR && !node.contains(*text)
+            })
+        };
+        let is_after_count = || {
+            beside().any(|text| {
+                is_progress(&text.element().text()) && text.rect().read_before(node.rect(), view.page.right_to_left)
+            })
+        };
         view.lexicon.reads(Term::NextPage, **node)
-            || is_sign
-                && below.iter().any(|other| other.rect().same_row(node.rect()) && other.text().parse::<u8>().is_ok())
+            || is_sign && beside().any(|text| text.facts().text.contains(char::is_numeric))
+            || node.texts().next().is_none()
+                && is_after_count()
+                && !view.lexicon.reads(Term::Previous, **node)
+                && !node.subtree().any(|part| view.lexicon.is_coded(Term::Previous, part))
     };
     let is_following = |node: &&Node<'_>| node.text().parse() == Ok(page + 1);
-    let turn =
-        || below.iter().find(is_next).or_else(|| below.iter().find(is_following)).map(|node| More::Page(node.id()));
-    below.iter().find(is_more).map(|node| More::Button(node.id())).or_else(turn)
+    // Above the list, only a row of page numbers counts: arrows there may turn the day.
+    let above = view
+        .page
+        .nodes()
+        .take(rows[0].order())
+        .filter(|node| node.is_seen() && node.is_clickable() && node.rect().gap_y(rows[0].rect()) <= NEAR / 2.0);
+    let numbered: Vec<_> = above
+        .filter(|node| node.text().parse::<u8>().is_ok() && !node.lineage().any(|outer| outer.tag() == "label"))
+        .collect();
+    let has_page_before = |node: &&Node<'_>| {
+        view.texts().any(|text| text.rect().same_row(node.rect()) && text.facts().text.trim().parse() == Ok(page))
+    };
+    let on_top = || numbered.iter().filter(is_following).find(has_page_before);
+    let turn = || {
+        below
+            .iter()
+            .find(is_next)
+            .or_else(|| below.iter().find(is_following))
+            .or_else(on_top)
+            .map(|node| More::Page(node.id()))
+    };
+    // Where the page counts more than it shows, the one button under the list brings them, whatever it says.
+    let only = || {
+        let mut buttons = below.iter().filter(|node| {
+            node.attribute("href").is_none()
+                && node.text().contains(char::is_alphabetic)
+                && !is_beside_the_point(**node)
+        });
+        let is_short = page == 1 && stated_count(sheet, rows).is_some_and(|count| count > rows.len());
+        buttons.next().filter(|first| {
+            is_short && buttons.all(|other| first.contains(*other)) && !view.lexicon.mentions(Term::Book, &first.text())
+        })
+    };
+    let as_button = |node: &Node<'_>| More::Button(node.id());
+    below.iter().find(is_more).map(as_button).or_else(turn).or_else(|| only().map(as_button))
 }

@@ -68,11 +68,20 @@ impl Reading {
         }
         let rows: Vec<_> = all.iter().zip(&strays).filter(|(_, stray)| stray.is_none()).map(|(&row, _)| row).collect();
         let begin = rows.first().or(all.first()).map_or(usize::MAX, |row| row.order());
-        let none = signals::notice(view, Term::NoResults, |text| {
-            is_fresh(text) && text.order() < begin && !text.lineage().any(Node::is_clickable)
-        });
+        let is_notice =
+            |text: Node<'_>| is_fresh(text) && text.order() < begin && !text.lineage().any(Node::is_clickable);
+        let is_gone =
+            |text: Node<'_>| is_notice(text) && asked.nights().is_some() && text.lineage().any(Node::is_heading);
+        let none =
+            signals::notice(view, Term::NoResults, is_notice).or_else(|| signals::notice(view, Term::SoldOut, is_gone));
+        if let Some(none) = none.as_ref().filter(|_| rows.is_empty()) {
+            signals::check_none(view, none, is_notice)?;
+        }
+        let is_stated = |node: Node<'_>| {
+            is_fresh(node) && !all.iter().take_while(|row| row.order() < begin).any(|row| row.contains(node))
+        };
         let told = view.texts().find(|text| none.as_ref().is_some_and(|none| none.ends_with(text.facts().text.trim())));
-        let mut findings = summary::findings(&sheet, told.map_or(begin, |text| text.order() + 1), is_fresh, asked);
+        let mut findings = summary::findings(&sheet, told.map_or(begin, |text| text.order() + 1), is_stated, asked);
         let wrong = all.iter().zip(&strays).find_map(|(row, stray)| match stray {
             Some(Stray::Other(param)) => Some(Finding::Contradicts { param: param.clone(), text: row.text() }),
             Some(Stray::Reversed) => {

@@ -4,8 +4,10 @@ use actiondex_snapshot::{Flags, Node, Term};
 
 use super::rows::is_beside_the_point;
 use crate::browser::Response;
+use crate::domain::dates::dates_in;
 use crate::domain::{Reason, Stop};
 use crate::index::View;
+use crate::widgets::count_before;
 
 const REFUSALS: [u16; 3] = [401, 403, 429];
 /// A longer text, in bytes, is prose that may mention anything.
@@ -42,6 +44,20 @@ pub fn site_error(view: &View, response: &Response) -> Option<Stop> {
         return Some(Stop::new(Reason::SiteError, format!("the site answered {}", response.status)));
     }
     view.url.starts_with("chrome-error:").then(|| Stop::new(Reason::Unreachable, "the next page did not load"))
+}
+
+/// A page may say "no flights" when it failed to load them, or when its own filters hide them.
+pub fn check_none(view: &View, none: &str, counts: impl Fn(Node<'_>) -> bool) -> Result<(), Stop> {
+    if let Some(text) = notice(view, Term::Trouble, &counts) {
+        return Err(Stop::new(Reason::SiteError, format!("the site says \"{text}\"")));
+    }
+    let after = view.texts().skip_while(|text| !none.contains(text.facts().text.trim())).filter(|&text| counts(text));
+    let mut texts =
+        after.take(3).map(|text| text.element().text()).filter(|text| dates_in(text, &view.locale).is_empty());
+    match texts.find(|text| count_before(&view.lexicon, Term::Results, text) > Some(0)) {
+        Some(text) => Err(Stop::new(Reason::Partial, format!("the page shows no offers, but says \"{text}\""))),
+        None => Ok(()),
+    }
 }
 
 /// The first short text that holds the term.

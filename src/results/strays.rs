@@ -1,17 +1,20 @@
 //! Rows that look like offers and answer another question: adverts, other days, other airports.
 
-use actiondex_snapshot::{Node, Term, fold};
+use actiondex_snapshot::{Flags, Node, Term, fold};
 
 use super::Asked;
 use super::asked::Wanted;
 use super::prices::Sheet;
-use super::summary::{is_near_miss, places_in};
+use super::summary::{is_asked, is_near_miss, is_neighbour, places_in};
 use crate::domain::dates::dates_in;
 use crate::domain::route::Mention;
+use crate::widgets::count_before;
+use crate::widgets::popup::button;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Stray {
     Advert,
+    SoldOut,
     /// The page itself sets it apart as an alternative.
     Alternative,
     /// It has another value of this parameter.
@@ -24,7 +27,12 @@ pub enum Stray {
 pub fn strays(sheet: &Sheet<'_>, rows: &[Node<'_>], asked: &Asked) -> Vec<Option<Stray>> {
     let mut strays: Vec<_> = rows
         .iter()
-        .map(|&row| advert(sheet, row).or_else(|| by_route(sheet, row, asked)).or_else(|| by_date(sheet, row, asked)))
+        .map(|&row| {
+            advert(sheet, row)
+                .or_else(|| sold_out(sheet, row))
+                .or_else(|| by_route(sheet, row, asked))
+                .or_else(|| by_date(sheet, row, asked))
+        })
         .collect();
     for (at, line) in sheet.lines.iter().enumerate() {
         let node = line.node();
@@ -39,6 +47,10 @@ pub fn strays(sheet: &Sheet<'_>, rows: &[Node<'_>], asked: &Asked) -> Vec<Option
         let lexicon = &sheet.view.lexicon;
         let dates = dates_in(&line.text, &sheet.view.locale);
         let names_other_day = next > 0 && !dates.is_empty() && dates.iter().all(|&date| is_near_miss(date, asked));
+        let is_way_back = || {
+            let ends: Vec<_> = places_in(sheet, &line.text, asked).iter().filter_map(|each| each.asked).collect();
+            asked.dates.len() == 2 && ends.first() == Some(&1) && ends.last() == Some(&0)
+        };
         let stray = match () {
             () if lexicon.says(Term::Advert, &line.text)
                 && !node.shared_with(row).contains(rows[if next > 0 { 0 } else { rows.len() - 1 }]) =>
@@ -46,15 +58,12 @@ pub fn strays(sheet: &Sheet<'_>, rows: &[Node<'_>], asked: &Asked) -> Vec<Option
                 Stray::Advert
             }
             () if lexicon.mentions(Term::OtherDays, &line.text) || names_other_day => Stray::Alternative,
+            () if next > 0 && is_way_back() => Stray::Reversed,
             () => continue,
         };
         let section = node.shared_with(row);
         let headed = rows.iter().zip(&mut strays).skip(next).take_while(|(row, _)| section.contains(**row));
         headed.for_each(|(_, own)| *own = Some(stray.clone()));
-    }
-    let by_choice = |&row: &Node<'_>| by_choice(sheet, row, asked);
-    if let Some(stray) = rows.first().and_then(by_choice).filter(|_| rows.iter().all(|row| by_choice(row).is_some())) {
-        strays.fill(Some(stray));
     }
     strays
 }
@@ -102,6 +111,9 @@ fn by_route(sheet: &Sheet<'_>, row: Node<'_>, asked: &Asked) -> Option<Stray> {
         })
     };
     let has_codes = |end: &Wanted<crate::domain::Place>| !end.value.codes().is_empty();
+    if let Some(end) = [from, to].into_iter().find(|end| strangers.iter().any(|each| is_neighbour(each, &end.value))) {
+        return Some(Stray::Other(end.name.clone()));
+    }
     match (position(0), position(1)) {
         (Some(first), Some(last)) => (last < first).then_some(Stray::Reversed),
         (Some(_), None) if !strangers.is_empty() && has_codes(to) => Some(Stray::Other(to.name.clone())),
@@ -112,39 +124,44 @@ fn by_route(sheet: &Sheet<'_>, row: Node<'_>, asked: &Asked) -> Option<Stray> {
 }
 
 /// A date before a row's first time is the day on which it leaves. Later ones are arrivals and deadlines.
+/// A stay's row is for another stay if it names other dates or another length.
 fn by_date(sheet: &Sheet<'_>, row: Node<'_>, asked: &Asked) -> Option<Stray> {
-    let first = sheet.times_in(row).first()?.node;
-    let opening: Vec<_> =
-        row.texts().take_while(|text| text.order() < first.span().end).map(|text| &*text.facts().text).collect();
-    let date = dates_in(&opening.join(" "), &sheet.view.locale).into_iter().find(|date| !date.is_bare())?;
-    is_near_miss(date, asked).then(|| Stray::Other(asked.dates[0].name.clone()))
+    let (first, lexicon) = (asked.dates.first()?, &sheet.view.lexicon);
+    let dates =
+        |text: &str| dates_in(text, &sheet.view.locale).into_iter().filter(|date| !date.is_bare()).collect::<Vec<_>>();
+    let texts = || row.texts().map(|text| text.element().text());
+    let is_other = match (asked.nights(), sheet.times_in(row).first()) {
+        (Some(nights), _) => {
+            let is_other_stay =
+                |text: String| matches!(dates(&text)[..], [a, b] if !is_asked(a, asked) || !is_asked(b, asked));
+            let lengths: Vec<_> = texts().filter_map(|text| count_before(lexicon, Term::Nights, &text)).collect();
+            texts().any(is_other_stay)
+                || lengths.iter().any(|&own| own > 1) && !lengths.contains(&nights) && sheet.prices_in(row).len() == 1
+        }
+        (None, Some(time)) => {
+            let opening: Vec<_> = row
+                .texts()
+                .take_while(|text| text.order() < time.node.span().end)
+                .map(|text| &*text.facts().text)
+                .collect();
+            let is_captioned = |text: &String| {
+                lexicon.labels_in(&fold(text)).iter().any(|(label, at)| *label == first.label && at.start == 0)
+            };
+            let stated = texts().filter(is_captioned).chain([opening.join(" ")]);
+            stated.filter_map(|text| dates(&text).into_iter().next()).any(|date| !is_asked(date, asked))
+        }
+        (None, None) => false,
+    };
+    is_other.then(|| Stray::Other(first.name.clone()))
 }
 
-fn by_choice(sheet: &Sheet<'_>, row: Node<'_>, asked: &Asked) -> Option<Stray> {
-    let lexicon = &sheet.view.lexicon;
-    let named: Vec<_> = row
-        .texts()
-        .flat_map(|text| {
-            let folded = fold(&text.facts().text);
-            lexicon
-                .labels_in(&folded)
-                .into_iter()
-                .filter(move |(_, at)| at.len() == folded.len())
-                .map(|(label, _)| label)
-        })
-        .collect();
-    let is_other = |choice: &&Wanted<String>| {
-        let is_named = |option: &String| named.contains(&option.as_str());
-        !is_named(&choice.value)
-            && lexicon
-                .options_of(&choice.label)
-                .iter()
-                .any(|option| is_named(option) && lexicon.is_distinct(option, &row.text()))
-    };
-    asked
-        .choices
-        .iter()
-        .find(is_other)
-        .filter(|_| sheet.prices_in(row).len() == 1)
-        .map(|choice| Stray::Other(choice.name.clone()))
+/// Says so, or has only buttons that are disabled.
+fn sold_out(sheet: &Sheet<'_>, row: Node<'_>) -> Option<Stray> {
+    let mut buttons = row.subtree().filter(|node| node.is_seen() && node.is_clickable()).peekable();
+    let is_disabled = buttons.peek().is_some() && buttons.all(|button| button.has(Flags::DISABLED));
+    let says_so = sheet.prices_in(row).len() == 1
+        && row.texts().any(|text| sheet.view.lexicon.says(Term::SoldOut, &text.facts().text));
+    let has_columns = row.tag() == "tr" && row.subtree().any(|node| node.is_clickable() && !node.has(Flags::DISABLED));
+    (is_disabled || says_so && !has_columns && button(row, Term::Book, &sheet.view.lexicon).is_none())
+        .then_some(Stray::SoldOut)
 }

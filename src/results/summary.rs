@@ -10,7 +10,7 @@ use super::rows::is_beside_the_point;
 use crate::domain::dates::{Printed, dates_in};
 use crate::domain::money::Currency;
 use crate::domain::route::{Mention, mentions};
-use crate::domain::{Airport, Finding};
+use crate::domain::{Airport, Finding, Place};
 use crate::widgets::{counts_beside, is_chosen};
 
 /// A date within this many days of one that was asked for is that one, moved.
@@ -68,8 +68,8 @@ pub fn findings(sheet: &Sheet<'_>, end: usize, is_fresh: impl Fn(Node<'_>) -> bo
 }
 
 /// What the page states above its results, without its menus, controls, teasers and date strips.
-pub fn lines_above<'s, 'v>(
-    sheet: &'s Sheet<'v>,
+pub fn lines_above<'v>(
+    sheet: &Sheet<'v>,
     end: usize,
     is_fresh: impl Fn(Node<'_>) -> bool,
 ) -> impl Iterator<Item = Line<'v>> {
@@ -115,7 +115,7 @@ pub fn places_in(sheet: &Sheet<'_>, text: &str, asked: &Asked) -> Vec<Mention> {
     mentions(text, &asked.route(), is_word)
 }
 
-fn is_asked(printed: Printed, asked: &Asked) -> bool {
+pub fn is_asked(printed: Printed, asked: &Asked) -> bool {
     asked.dates.iter().any(|date| printed.is(date.value, asked.date_order))
 }
 
@@ -128,15 +128,17 @@ pub fn is_near_miss(printed: Printed, asked: &Asked) -> bool {
     !is_asked(printed, asked) && near.any(|date| printed.is(date, asked.date_order))
 }
 
+/// Another airport of the place's city.
+pub fn is_neighbour(mention: &Mention, place: &Place) -> bool {
+    let city = mention.code.as_deref().and_then(Airport::with_code).and_then(Airport::city);
+    mention.asked.is_none() && city.is_some() && city == place.city
+}
+
 fn places(sheet: &Sheet<'_>, statements: &[Statement], asked: &Asked) -> Vec<Finding> {
     let lexicon = &sheet.view.lexicon;
     let mut findings = Vec::new();
     for (end, place) in asked.places.iter().enumerate() {
         let has_own = |line: &Statement| line.places.iter().any(|each| each.asked == Some(end));
-        let is_neighbour = |each: &Mention| {
-            let city = each.code.as_deref().and_then(Airport::with_code).and_then(Airport::city);
-            each.asked.is_none() && city.is_some() && city == place.value.city
-        };
         let is_shown = statements.iter().any(has_own);
         let names_another = |line: &&Statement| {
             let strangers = line.places.iter().filter(|each| each.asked.is_none());
@@ -147,7 +149,7 @@ fn places(sheet: &Sheet<'_>, statements: &[Statement], asked: &Asked) -> Vec<Fin
             };
             let is_route = line.places.len() >= asked.places.len()
                 && (line.is_heading || !line.dates.is_empty() || strangers.clone().all(|each| each.code.is_some()));
-            line.places.iter().any(is_neighbour) && !has_own_code
+            line.places.iter().any(|each| is_neighbour(each, &place.value)) && !has_own_code
                 || !has_own(line)
                     && has_other_end
                     && strangers.clone().any(|each| each.code.is_some())
@@ -205,7 +207,9 @@ fn dates(statements: &[Statement], asked: &Asked) -> Vec<Finding> {
                 && line
                     .parts()
                     .any(|part| part.split_whitespace().count() <= MOST_WORDS && part.contains(char::is_numeric));
-            let is_moved = missing.is_some() && is_near_miss(printed, asked) || is_fact && !shows(asked.dates[0].value);
+            let is_moved = (missing.is_some() || at > opening && !printed.is_bare() && asked.nights().is_none())
+                && is_near_miss(printed, asked)
+                || is_fact && !shows(asked.dates[0].value);
             let is_stamp = printed.is(today, None) && missing.is_none();
             !is_asked(printed, asked)
                 && !is_stamp
@@ -305,8 +309,20 @@ fn controls(
     };
     let chosen: Vec<_> = above().filter(is_day).map(Node::text).collect();
     let is_shown = so_far.contains(&Finding::Shows { param: first.name.clone() });
-    let typed: Vec<_> =
-        above().filter(|node| node.tag() == "input" && !is_shown).map(|node| node.facts().text.clone()).collect();
+    let is_short_button = |node: Node<'_>| node.is_clickable() && node.span().len() <= MOST_NODES_OF_A_DAY;
+    let has_price = |node: Node<'_>| !sheet.prices_in(node).is_empty();
+    let is_dated = |node: &Node<'_>| !dates_in(&node.text(), &view.locale).is_empty();
+    let buttons: Vec<_> = above().filter(|&node| !is_shown && is_short_button(node)).filter(is_dated).collect();
+    // A strip that has no fare for the day asked is showing another day's.
+    let is_priced_strip =
+        buttons.iter().filter(|&&day| has_price(day)).count() >= FEWEST_DAYS_OF_A_STRIP && chosen.is_empty();
+    let fields = above().filter(|node| node.tag() == "input" && !is_shown).map(|node| node.facts().text.clone());
+    let has_own_button = buttons
+        .iter()
+        .any(|day| dates_in(&day.text(), &view.locale).iter().any(|date| date.is(first.value, asked.date_order)));
+    let is_pill = buttons.len() == 1 && !has_price(buttons[0]);
+    let counted = buttons.iter().filter(|&&day| is_pill || is_priced_strip && has_own_button && has_price(day));
+    let typed: Vec<_> = fields.chain(counted.map(|day| day.text())).collect();
     let text = [chosen, typed].into_iter().find_map(|texts| {
         let dates = |text: &String| dates_in(text, &view.locale);
         let has_asked = texts.iter().flat_map(dates).any(|date| date.is(first.value, asked.date_order));

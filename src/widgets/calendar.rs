@@ -40,7 +40,8 @@ pub fn sheets<'v>(view: &'v View, near: Date) -> Vec<Sheet<'v>> {
         let number = own.trim_end_matches(['日', '일', '.']).parse().ok();
         Some((number.filter(|number| (1..=31).contains(number))?, text))
     };
-    let runs = runs(&view.texts().filter_map(number).collect::<Vec<_>>());
+    let mut runs = runs(&view.texts().filter_map(number).collect::<Vec<_>>());
+    runs.retain(|days| !is_off_stage(days[days.len() / 2].1));
     let sheet = |days: &Vec<Day<'v>>| {
         let grid = days[0].1.shared_with(days[days.len() - 1].1);
         let headed = heading(grid, days, &runs, &view.locale);
@@ -58,6 +59,13 @@ pub fn sheets<'v>(view: &'v View, near: Date) -> Vec<Sheet<'v>> {
     let mut sheets: Vec<_> = runs.iter().filter_map(sheet).collect();
     sheets.sort_by_key(|sheet| sheet.month);
     sheets
+}
+
+/// In a month that waits to slide in from the side.
+fn is_off_stage(day: Node<'_>) -> bool {
+    day.lineage()
+        .take(MOST_LEVELS)
+        .any(|outer| outer.rect().width > 0.0 && outer.has(Flags::BLOCK) && outer.rect().gap_x(day.rect()) > 0.0)
 }
 
 /// Numbers that count up as days do, past week numbers and prices.

@@ -103,7 +103,7 @@ pub async fn drive(
     let by_keys = takes_keys(&actor.view())
         && stated.is_some() != is_retry
         && !is_shared(&Scene::whole(&before), &tasks[at].step.label, control);
-    if !(by_keys && stated.is_some()) && open_calendar(actor, control, date, before.look).await? && !by_keys {
+    if !by_keys && open_calendar(actor, control, date, before.look).await? {
         return pick_in_calendar(actor, tasks, at, control, before.look).await;
     } else if !takes_keys(&actor.view()) {
         return Err(Halt::Replan);

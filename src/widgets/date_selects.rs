@@ -21,7 +21,7 @@ pub fn assignments(selects: &[Node<'_>], date: Date, view: &View) -> Option<Vec<
         let largest = options.iter().filter_map(|option| number(option)).max().unwrap_or_default();
         let (rank, value) = match largest {
             _ if has_names => (1, date.month().into()),
-            ..=MONTHS => (1, date.month().into()),
+            _ if largest <= MONTHS => (1, date.month().into()),
             ..=31 => (2, date.day().into()),
             _ => (0, date.year()),
         };

@@ -40,6 +40,7 @@ impl Judge<'_> {
         let for_stay = |fit| if is_area && fit == Fit::MainAirport { Fit::OtherAirport(Reverse(0)) } else { fit };
         let fits: Vec<_> =
             texts.iter().enumerate().filter_map(|(at, text)| Some((at, for_stay(self.fit(text)?)))).collect();
+        let fits = self.without_lent_code(texts, fits);
         // The rows of a name that the table lacks may say by their codes which city it is.
         let coded = fits.iter().flat_map(|&(at, _)| codes_in(&texts[at]));
         let cities = coded.filter_map(|(_, code)| City::with_code(code).or_else(|| Airport::with_code(code)?.city()));
@@ -63,6 +64,26 @@ impl Judge<'_> {
         let first = leaders.next()?;
         let is_sure = !matches!(top, Fit::Named | Fit::Located | Fit::City);
         (is_sure || leaders.all(|(at, _)| fold(&texts[at]) == fold(&texts[first.0]))).then_some(first)
+    }
+
+    /// Some cities lend their code to one airport. Its row is the city's only if it is barer than those of the others.
+    fn without_lent_code(self, texts: &[String], mut fits: Vec<(usize, Fit)>) -> Vec<(usize, Fit)> {
+        let Some(city) = self.place.city.filter(|_| self.place.airport.is_none()) else { return fits };
+        let Some(rank) = city.airport_codes().position(|code| code == city.code) else { return fits };
+        let words = |at: usize| fold(&texts[at]).chars().count();
+        let barest = fits
+            .iter()
+            .filter(|(_, fit)| matches!(fit, Fit::MainAirport | Fit::OtherAirport(_)))
+            .map(|&(at, _)| words(at))
+            .min();
+        for (at, fit) in &mut fits {
+            let is_lent = matches!(codes_in(&texts[*at])[..], [(_, code)] if code == city.code);
+            let says_city = self.says(Term::AllAirports, &fold(&texts[*at])) || self.is_city(&texts[*at]);
+            if is_lent && !says_city && barest.is_some_and(|barest| words(*at) >= barest) {
+                *fit = if rank == 0 { Fit::MainAirport } else { Fit::OtherAirport(Reverse(rank)) };
+            }
+        }
+        fits
     }
 
     fn says(self, term: Term, folded: &str) -> bool {
@@ -263,6 +284,7 @@ mod tests {
             pick("Denver", &["APA - Denver Arapahoe", "DEN - Denver International"]),
             Some("DEN - Denver International")
         );
+        assert_eq!(pick("Houston", &["Houston (HOU)", "Houston (IAH)"]), Some("Houston (IAH)"));
         assert_eq!(pick("Austin", &["Green Bay (GRB-Austin Straubel)"]), None);
         assert_eq!(pick("London", &["London (YXU)", "Gatwick (LGW)", "Heathrow (LHR)"]), Some("Heathrow (LHR)"));
         assert_eq!(pick("London", &["Heathrow (LHR)", "London (LON)"]), Some("London (LON)"));

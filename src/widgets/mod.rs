@@ -19,7 +19,7 @@ mod text;
 
 pub use choice::{is_chosen, is_on};
 pub use field::{click, is_editable, shown};
-pub use numbers::{count_before, counts_beside};
+pub use numbers::{count_before, counts_beside, numbers};
 pub use task::{Halt, Scene, State, Task};
 
 use actiondex_snapshot::Control;

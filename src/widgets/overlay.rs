@@ -4,16 +4,15 @@ use std::time::{Duration, Instant};
 
 use actiondex_snapshot::{Flags, Node, NodeId, Term};
 
-use super::popup::button;
+use super::calendar::sheets;
+use super::popup::{LONGEST_FADE, button};
 use crate::act::{Act, Actor};
 use crate::browser::Key;
 use crate::domain::{Reason, Stop};
 use crate::index::View;
 use crate::page::Aim;
 
-/// How long a layer that keeps changing is given to leave by itself before we try its buttons.
-const LONGEST_FADE: Duration = Duration::from_secs(1);
-/// How long one that nothing closes is given.
+/// How long a layer that nothing closes is given.
 const LONGEST_STAY: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy)]
@@ -35,16 +34,23 @@ const REMEDIES: [Remedy; 7] = [
     Remedy::Press(Term::Accept),
 ];
 
+/// For a calendar, where the ways out that commit nothing would discard our date.
+const KEEPING: [Remedy; 4] =
+    [Remedy::Press(Term::Confirm), Remedy::Outside, Remedy::Escape, Remedy::Press(Term::Close)];
+
 /// Returns once nothing lies over the target, or the target is gone.
 pub async fn clear(actor: &mut Actor<'_>, aim: Aim) -> Result<(), Stop> {
     actor.live.widen().await?;
     let started = Instant::now();
-    let mut untried = REMEDIES.to_vec();
+    let has_calendar = sheets(&actor.view(), jiff::civil::Date::ZERO)
+        .iter()
+        .any(|sheet| sheet.grid.lineage().any(|outer| outer.has(Flags::FLOATING)));
+    let mut untried = if has_calendar { [&KEEPING[..], &REMEDIES].concat() } else { REMEDIES.to_vec() };
     let (mut last_cover, mut has_seen_settings) = (None, false);
     while let Some(cover) = actor.obstacle(aim).await? {
         let view = actor.view();
         let layers = layers(&view, cover, aim.target);
-        if last_cover.replace(cover).is_some_and(|last| view.seen(last).is_none()) {
+        if last_cover.replace(cover).is_some_and(|last| last != cover && view.seen(last).is_none()) {
             untried = REMEDIES.to_vec();
         }
         let is_consent = layers.iter().any(|layer| view.lexicon.mentions(Term::Consent, &layer.text()));
@@ -55,6 +61,8 @@ pub async fn clear(actor: &mut Actor<'_>, aim: Aim) -> Result<(), Stop> {
             Remedy::Outside => outside(&view, cover, &layers).map(Act::click),
             Remedy::Press(Term::Accept | Term::Settings) if !is_consent => None,
             Remedy::Press(Term::Settings) if has_seen_settings => None,
+            // On a consent layer, "OK" accepts.
+            Remedy::Press(Term::Confirm) if is_consent && untried.len() > REMEDIES.len() => None,
             Remedy::Press(Term::Settings) => layers.iter().find_map(|&layer| settings(layer, &view)).map(Act::click),
             Remedy::Press(term) => layers
                 .iter()

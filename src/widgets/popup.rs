@@ -14,11 +14,17 @@ use crate::page::Aim;
 /// How long a page at rest may take to open or close a popup, through work that we cannot see.
 const PATIENCE: Duration = Duration::from_millis(300);
 
+/// How long a layer may take to fade in or out.
+pub const LONGEST_FADE: Duration = Duration::from_secs(1);
+
 /// Clicks a control, and returns what appeared.
 pub async fn open(actor: &mut Actor<'_>, opener: &Control) -> Result<Option<NodeId>, Halt> {
     let since = actor.view().look;
     click(actor, aim_at(opener)).await?;
-    Ok(actor.until(PATIENCE, |view| appeared(view, since, opener)).await?)
+    let Some(popup) = actor.until(PATIENCE, |view| appeared(view, since, opener)).await? else { return Ok(None) };
+    // A script may fade it in, which nothing can hurry.
+    actor.until(LONGEST_FADE, |view| is_open(view, popup).then_some(())).await?;
+    Ok(Some(popup))
 }
 
 /// Of the parts of the page with new text, the one nearest to the opener. A carousel has new text too.

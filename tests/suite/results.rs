@@ -25,7 +25,12 @@ fn fault(html: String) -> Option<String> {
     let site =
         Site::serve(Router::new().route("/", page(form)).route("/results", get(async move || (status, Html(html)))));
 
-    let result = &User::new().batch(flow, &site.url, &[params], &strings(&expect["args"]))[0];
+    let rounds = std::env::var("ROUNDS").map_or(1, |rounds| rounds.parse().unwrap());
+    let flags = [strings(&expect["args"]), vec!["--concurrency", "2"]].concat();
+    User::new().batch(flow, &site.url, &vec![params; rounds], &flags).iter().find_map(|result| misfit(result, &expect))
+}
+
+fn misfit(result: &Value, expect: &Value) -> Option<String> {
     let mut amounts = strings(&expect["amounts"]);
     amounts.sort_unstable();
     let all_have =
@@ -46,8 +51,7 @@ fn check(prefixes: &[&str]) {
     let named = files.map(|path| (path.file_name().unwrap().to_string_lossy().into_owned(), path));
     let own: Vec<_> = named.filter(|(name, _)| prefixes.iter().any(|prefix| name.starts_with(prefix))).collect();
     assert!(!own.is_empty());
-    let rounds = std::env::var("ROUNDS").map_or(1, |rounds| rounds.parse().unwrap());
-    let chosen = own.iter().cycle().take(rounds * own.len()).filter(|(name, _)| name.contains(&only));
+    let chosen = own.iter().filter(|(name, _)| name.contains(&only));
     let faults: Vec<_> = chosen
         .filter_map(|(name, path)| Some(format!("{name}: {}", fault(std::fs::read_to_string(path).unwrap())?)))
         .collect();
