@@ -132,6 +132,17 @@ impl Signs {
                 }
             }
             let trailing = trailing.filter(|at| amounts.last().is_none_or(|last| last.at.end <= at.start));
+            // "289€60"
+            if let (Some(whole), Some(cents)) = (&trailing, &leading)
+                && cents.start == hit.end()
+                && cents.len() == 2
+                && whole.end == hit.start()
+            {
+                let value =
+                    parse_number(&format!("{}{RAISED_DIGITS}{}", &text[whole.clone()], &text[cents.clone()]), None);
+                amounts.push(Amount { at: whole.start..cents.end, value, sign });
+                continue;
+            }
             let looseness = |gap: &str| gap.len() + gap.matches('\t').count();
             let number = match (leading, trailing) {
                 (Some(after), Some(before)) => {
@@ -258,6 +269,7 @@ mod tests {
         assert_eq!(read("£1,23,456.70", "."), "123456.70 £");
         assert_eq!(read("KWD 12.500", "."), "12.500 KWD");
         assert_eq!(read("$148\u{2063}60", "."), "148.60 $");
+        assert_eq!(read("1 289€60", ","), "1289.60 €");
         assert_eq!(read("$1234,567", "."), "? $");
         assert_eq!(read("$219\u{2063}1", "."), "219 $");
         assert_eq!(read("KWD5125015045050120550505012050.000", "."), "? KWD");

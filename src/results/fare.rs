@@ -102,7 +102,30 @@ pub fn fares<'s, 'v>(sheet: &'s Sheet<'v>, rows: &[Node<'v>], asked: &Asked) -> 
             format!("a row's amount is worded as a fee, and is as large as a fare: \"{}\"", row.text()),
         ));
     }
-    all.into_iter().zip(rows).map(|(amounts, &row)| choose(sheet, row, amounts)).collect()
+    let mut fares: Vec<_> =
+        all.into_iter().zip(rows).map(|(amounts, &row)| choose(sheet, row, amounts)).collect::<Result<_, _>>()?;
+    if asked.nights().is_some() {
+        keep_stays(rows, &mut fares)?;
+    }
+    Ok(fares)
+}
+
+/// Where stays say what their price covers, a card that does not is something else: a tour, a gift card, a month.
+fn keep_stays(rows: &[Node<'_>], fares: &mut [Vec<Fare<'_, '_>>]) -> Result<(), Stop> {
+    let is_stated = |own: &[Fare<'_, '_>]| own.iter().any(|fare| fare.basis != Basis::Unknown);
+    let lists: Vec<_> =
+        rows.iter().zip(&*fares).filter(|(_, own)| is_stated(own)).map(|(row, _)| row.parent()).collect();
+    for (row, own) in rows.iter().zip(fares).filter(|(_, own)| !lists.is_empty() && !own.is_empty() && !is_stated(own))
+    {
+        if lists.contains(&row.parent()) {
+            return Err(Stop::new(
+                Reason::UnclearPrice,
+                format!("a card among the stays does not say what its price covers: \"{}\"", row.text()),
+            ));
+        }
+        own.clear();
+    }
+    Ok(())
 }
 
 fn choose<'s, 'v>(

@@ -14,6 +14,9 @@ const MOST_LABEL_WORDS: usize = 9;
 /// How many words of a line, on either side of an amount, can be about it.
 const NEAR_WORDS: usize = 4;
 
+/// Miles that are earned, or flown, are fewer than this for each unit of the fare.
+const POINTS_PER_COPAY: u32 = 100;
+
 pub struct Labelled<'s, 'v> {
     pub price: &'s Price<'v>,
     pub basis: Basis,
@@ -114,6 +117,21 @@ pub fn label<'s, 'v>(
     let is_points = |text: &str| lexicon.mentions(Term::Points, text);
     let is_copay =
         lead.ends_with('+') && is_points(&last_words(lead)) || tail.starts_with('+') && is_points(&first_words(tail));
+    // A row's only amount is the cash part if it comes with a plus, or after thousands of points that are not earned.
+    let costs_points = |text: String| {
+        count_before(lexicon, Term::Points, &text)
+            .is_some_and(|points| price.amount.value < Some((points / POINTS_PER_COPAY).into()))
+            && !lexicon.mentions(Term::NotFare, &text)
+            && !text.contains('+')
+            && text.split(' ').count() == 2
+    };
+    let is_after_points = || {
+        row.texts().take_while(|text| text.order() < price.node.order()).any(|text| costs_points(text.element().text()))
+    };
+    let is_copay = is_copay
+        || sheet.prices_in(row).len() == 1
+            && (price.node.text().starts_with('+') && price.node.text().len() <= price.amount.at.len() + 2
+                || is_after_points());
     let is_signed = line.nodes_at(price.amount.at.clone()).next().is_some_and(|text| {
         let own = price.node.text();
         (own.starts_with(['+', '-', '−']) || text.facts().text.trim_start().starts_with(['+', '-', '−']))

@@ -21,17 +21,24 @@ pub enum Sign<'v> {
 /// `rows` are those with a price. A saved page keeps for ever the placeholders of its pictures.
 pub fn sign<'v>(view: &'v View, epoch: Epoch, rows: &[NodeId], is_saved: bool) -> Option<Sign<'v>> {
     let lexicon = &view.lexicon;
-    let says_so = |text: &str| {
-        let is_trailing = text.trim_end().ends_with("...") || text.trim_end().ends_with('…');
-        lexicon.says(Term::Loading, text) || is_trailing && lexicon.mentions(Term::Loading, text)
-    };
+    let trails_off = |text: &str| text.trim_end().ends_with("...") || text.trim_end().ends_with('…');
+    let says_so =
+        |text: &str| lexicon.says(Term::Loading, text) || trails_off(text) && lexicon.mentions(Term::Loading, text);
     let mut found = None;
     for node in view.page.nodes().filter(|node| node.is_seen() && node.rect().area() > 0.0) {
         let (is_fresh, is_blank) = (epoch.precedes(node), || node.tag() != "img" && node.texts().next().is_none());
         let is_placeholder =
             || (node.affirms("aria-busy") || is_fresh && lexicon.is_coded(Term::Loading, node)) && is_blank();
         let is_sure = match () {
-            () if node.is_text() => is_fresh && says_so(&node.facts().text),
+            () if node.is_text() && is_fresh && says_so(&node.facts().text) => true,
+            () if node.is_text() => {
+                let is_aside = || {
+                    node.lineage().any(|outer| outer.is_clickable() || rows.contains(&outer.id()))
+                        || is_beside_the_point(node)
+                };
+                found = found.or((is_fresh && trails_off(&node.facts().text) && !is_aside()).then_some(Sign::Likely));
+                continue;
+            }
             () if node.role() == "progressbar" || node.tag() == "progress" => is_fresh && is_unfinished(node),
             () if node.affirms("aria-busy") && !is_blank() => true,
             () if is_placeholder() => false,

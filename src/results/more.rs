@@ -116,7 +116,12 @@ pub fn more(sheet: &Sheet<'_>, rows: &[Node<'_>], page: usize) -> Option<More> {
     let below: Vec<_> = view.page.nodes().skip(last.span().end).filter(is_usable).collect();
     let is_more = |node: &&Node<'_>| {
         let text = node.text();
-        view.lexicon.reads(Term::ShowMore, **node)
+        let counts_rest = text.starts_with(|c: char| c.is_numeric() || c == '+')
+            && text.split(' ').count() <= MOST_WORDS / 2
+            && node.attribute("href").is_none();
+        (counts_rest || view.lexicon.mentions(Term::Increase, &text) && node.attribute("href").is_none())
+            && view.lexicon.mentions(Term::Results, &text)
+            || view.lexicon.reads(Term::ShowMore, **node)
             || view.lexicon.mentions(Term::ShowMore, &text) && view.lexicon.mentions(Term::Results, &text)
             || view
                 .lexicon

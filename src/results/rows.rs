@@ -188,7 +188,9 @@ fn main_column<'v>(sheet: &Sheet<'v>, rows: Vec<Node<'v>>) -> Vec<Node<'v>> {
 /// The lists of two or more like boxes that each have a price and say what it is for.
 fn repeated<'v>(sheet: &Sheet<'v>, prices: &[Node<'v>]) -> Vec<Vec<Node<'v>>> {
     let mut by_parent = BTreeMap::<usize, Vec<Node<'v>>>::new();
-    for node in prices.iter().flat_map(|price| price.lineage().take_while(|outer| outer.rect().height <= TALLEST_ROW)) {
+    for node in prices.iter().flat_map(|price| {
+        price.lineage().take_while(|outer| outer.rect().height <= TALLEST_ROW && outer.tag() != "body")
+    }) {
         let siblings = by_parent.entry(node.parent().map_or(0, Node::order)).or_default();
         if siblings.last() != Some(&node) {
             siblings.push(node);

@@ -1,13 +1,15 @@
 //! Rows that look like offers and answer another question: adverts, other days, other airports.
 
-use actiondex_snapshot::{Flags, Node, Term, fold};
+use actiondex_snapshot::{Flags, Node, Term, fold, has_word};
 
 use super::Asked;
 use super::asked::Wanted;
+use super::details::flight_number;
 use super::prices::Sheet;
 use super::summary::{is_asked, is_near_miss, is_neighbour, places_in};
 use crate::domain::dates::dates_in;
 use crate::domain::route::Mention;
+use crate::domain::{Airport, Place};
 use crate::widgets::count_before;
 use crate::widgets::popup::button;
 
@@ -65,7 +67,32 @@ pub fn strays(sheet: &Sheet<'_>, rows: &[Node<'_>], asked: &Asked) -> Vec<Option
         let headed = rows.iter().zip(&mut strays).skip(next).take_while(|(row, _)| section.contains(**row));
         headed.for_each(|(_, own)| *own = Some(stray.clone()));
     }
+    // Rows without times are told from a card beside them by saying something of a flight.
+    if let [_, _] = asked.places[..] {
+        let is_flight = |row: &Node<'_>| {
+            let says = |term| sheet.view.lexicon.mentions(term, &row.text());
+            let ends = places_in(sheet, &row.text(), asked);
+            sheet.times_in(*row).len() >= 2
+                || says(Term::Nonstop)
+                || says(Term::Stops)
+                || ends.iter().any(|end| end.asked == Some(0))
+                || flight_number(&row.text()).is_some()
+        };
+        let teasers = strays.iter().filter(|stray| **stray == Some(Stray::Alternative)).count();
+        if rows.iter().any(is_flight) || 2 * teasers >= rows.len() {
+            rows.iter()
+                .zip(&mut strays)
+                .filter(|(row, stray)| {
+                    stray.is_none() && !is_flight(row) && !(has_duration(sheet, **row) && teasers == 0)
+                })
+                .for_each(|(_, stray)| *stray = Some(Stray::Advert));
+        }
+    }
     strays
+}
+
+fn has_duration(sheet: &Sheet<'_>, row: Node<'_>) -> bool {
+    count_before(&sheet.view.lexicon, Term::Hours, &row.text()).is_some()
 }
 
 fn advert(sheet: &Sheet<'_>, row: Node<'_>) -> Option<Stray> {
@@ -110,8 +137,25 @@ fn by_route(sheet: &Sheet<'_>, row: Node<'_>, asked: &Asked) -> Option<Stray> {
             ["-", "–", "—", "→", ">"].iter().any(|link| row.text().replace(' ', "").contains(&format!("{a}{link}{b}")))
         })
     };
-    let has_codes = |end: &Wanted<crate::domain::Place>| !end.value.codes().is_empty();
+    let has_codes = |end: &Wanted<Place>| !end.value.codes().is_empty();
     if let Some(end) = [from, to].into_iter().find(|end| strangers.iter().any(|each| is_neighbour(each, &end.value))) {
+        return Some(Stray::Other(end.name.clone()));
+    }
+    let folded = fold(&row.text());
+    let names_neighbour = |&(at, end): &(usize, &Wanted<Place>)| {
+        let (Some(own), Some(city)) = (end.value.airport, end.value.city) else { return false };
+        // The first word of its name that is not the city's: Newark, Gatwick.
+        let is_named = |airport: &Airport| {
+            let is_telling = |word: &&str| {
+                word.len() > 3
+                    && !has_word(&fold(city.name), word)
+                    && ![Term::Airport, Term::Place].iter().any(|&term| sheet.view.lexicon.says(term, word))
+            };
+            fold(airport.name).split(' ').find(is_telling).is_some_and(|word| has_word(&folded, word))
+        };
+        position(at).is_none() && !is_named(own) && city.airport_codes().filter_map(Airport::with_code).any(is_named)
+    };
+    if let Some((_, end)) = [from, to].into_iter().enumerate().find(names_neighbour) {
         return Some(Stray::Other(end.name.clone()));
     }
     match (position(0), position(1)) {

@@ -1,6 +1,6 @@
 //! The query check: what a results page says that it searched for, against what was asked.
 
-use actiondex_snapshot::{Flags, Line, Node, fold, has_word};
+use actiondex_snapshot::{Flags, Line, Node, Term, fold, has_word};
 use jiff::ToSpan;
 
 use super::Asked;
@@ -11,7 +11,7 @@ use crate::domain::dates::{Printed, dates_in};
 use crate::domain::money::Currency;
 use crate::domain::route::{Mention, mentions};
 use crate::domain::{Airport, Finding, Place};
-use crate::widgets::{counts_beside, is_chosen};
+use crate::widgets::{count_before, counts_beside, is_chosen};
 
 /// A date within this many days of one that was asked for is that one, moved.
 const NEAR_DAYS: i64 = 14;
@@ -60,6 +60,8 @@ pub fn findings(sheet: &Sheet<'_>, end: usize, is_fresh: impl Fn(Node<'_>) -> bo
     let mut findings = places(sheet, &statements, asked);
     findings.extend(dates(&statements, asked));
     findings.extend(controls(sheet, end, &is_fresh, asked, &findings));
+    findings.extend(stacked_date(sheet, end, asked, &findings));
+    findings.extend(nights(sheet, &statements, asked));
     findings.extend(counts(sheet, &statements, asked));
     findings.extend(choices(sheet, &statements, asked));
     findings.extend(texts(&statements, asked));
@@ -220,6 +222,43 @@ fn dates(statements: &[Statement], asked: &Asked) -> Vec<Finding> {
         }
     }
     findings
+}
+
+/// A date on a tile, its day above or below its month.
+fn stacked_date(sheet: &Sheet<'_>, end: usize, asked: &Asked, so_far: &[Finding]) -> Option<Finding> {
+    let first = asked.dates.first().filter(|first| !so_far.contains(&Finding::Shows { param: first.name.clone() }))?;
+    let is_tile = |node: &Node<'_>| {
+        (2..=3).contains(&node.children().count())
+            && node.children().all(|part| part.has(Flags::BLOCK) && part.span().len() == 2)
+            && !is_beside_the_point(*node)
+    };
+    let joined = sheet
+        .view
+        .page
+        .nodes()
+        .take(end)
+        .filter(|node| node.is_seen() && is_tile(node))
+        .map(Node::text)
+        .filter(|text| text.split(' ').count() <= 3);
+    let dated: Vec<_> = joined
+        .filter_map(|text| Some((dates_in(&text, &sheet.view.locale).pop()?, text)))
+        .filter(|(date, _)| !date.is_bare())
+        .collect();
+    let [(date, text)] = &dated[..] else { return None };
+    is_near_miss(*date, asked).then(|| Finding::Contradicts { param: first.name.clone(), text: text.clone() })
+}
+
+/// A stay of another length.
+fn nights(sheet: &Sheet<'_>, statements: &[Statement], asked: &Asked) -> Option<Finding> {
+    let wanted = asked.nights()?;
+    let stated: Vec<_> = statements
+        .iter()
+        .filter_map(|line| Some((count_before(&sheet.view.lexicon, Term::Nights, &line.text)?, line)))
+        .collect();
+    let is_other = |&&(count, line): &&(u32, &Statement)| {
+        count != wanted && (line.is_summary(asked) || count > 1 && stated.iter().all(|&(own, _)| own != wanted))
+    };
+    stated.iter().find(is_other).map(|(_, line)| line.contradicts(&asked.dates[1].name))
 }
 
 fn counts(sheet: &Sheet<'_>, statements: &[Statement], asked: &Asked) -> Vec<Finding> {
