@@ -167,7 +167,9 @@ impl<'p> Draft<'p> {
                     .find(|&part| {
                         part != self.node
                             && !part.has(Flags::GONE)
-                            && (is_field(part) || is_declared(part) && has_words(part) && part.role() != "option")
+                            && (is_field(part)
+                                || is_declared(part) && has_words(part) && part.role() != "option"
+                                || part.role() == "combobox" && !part.contains(self.node))
                     })
                     .is_none()
         };
@@ -178,7 +180,9 @@ impl<'p> Draft<'p> {
             Kind::Toggle => {
                 wrapper.filter(|_| is_drawn(self.node) || wrapper.is_some_and(|outer| outer.has(Flags::POINTER)))
             }
-            _ => wrapper.filter(|_| !self.node.has(Flags::GONE) && self.node.rect().right() > 0.0),
+            _ => wrapper.filter(|_| {
+                !self.node.has(Flags::GONE) && (self.node.rect().right() > 0.0 || self.node.role() == "combobox")
+            }),
         }
         .unwrap_or(self.node)
     }

@@ -162,11 +162,12 @@ impl Scorer<'_, '_> {
                 let is_near = node.order() > end
                     && panel.node.rect().distance(node.rect()) <= lexicon.weights.position.beside_pixels;
                 let is_labelled = || {
-                    index
-                        .labels
-                        .values()
-                        .flatten()
-                        .any(|each| each.control.node == control.node && each.tier > Tier::Pending)
+                    let form = &lexicon.forms[panel.form].1;
+                    form.anchors
+                        .iter()
+                        .chain(&form.extras)
+                        .flat_map(|name| index.likely(name))
+                        .any(|each| each.control.node == control.node)
                 };
                 let opens = || {
                     ["aria-haspopup", "aria-expanded"].iter().any(|name| node.attribute(name).is_some())

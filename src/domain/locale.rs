@@ -21,6 +21,8 @@ pub struct LocaleData {
     pub weekdays: Vec<String>,
     /// `day`, `month` and `year`, as they come in a numeric date.
     pub order: Vec<String>,
+    /// What stands between them.
+    pub separator: String,
     pub decimal: String,
     pub signs: Vec<CurrencySigns>,
     /// Names by code.
@@ -49,6 +51,7 @@ pub struct Locale {
     pub language: String,
     /// Unset for English with no region, which is written both ways.
     pub date_order: Option<DateOrder>,
+    pub date_separator: Option<char>,
     /// Longest first.
     pub(super) months: Vec<(String, i8)>,
     weekdays: Vec<String>,
@@ -73,7 +76,15 @@ impl Locale {
             _ => Some(DateOrder::YearFirst),
         };
         let (signs, weekdays) = (Signs::new(&data, currency_words), data.weekdays.iter().map(plain).collect());
-        Locale { language: data.language, date_order, months, weekdays, signs, countries: data.countries }
+        Locale {
+            language: data.language,
+            date_order,
+            date_separator: data.separator.chars().find(|c| ['/', '.', '-'].contains(c)),
+            months,
+            weekdays,
+            signs,
+            countries: data.countries,
+        }
     }
 
     /// Whether a word is the name of a month or a weekday.
@@ -103,6 +114,7 @@ impl Locale {
             months: (1..=12).map(|month| vec![name(month, "%B"), name(month, "%b")]).collect(),
             weekdays: ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"].map(String::from).into(),
             order: vec![first.into()],
+            separator: "/".into(),
             decimal: decimal.into(),
             signs: signs.map(sign).into(),
             countries: [("GB".into(), "Royaume-Uni".into())].into(),

@@ -25,7 +25,9 @@ function describeLocale({ language, currencies, countries }) {
       return Array.from({ length: 7 }, (_, day) => format.format(Date.UTC(2001, 0, 1 + day)));
     }),
   );
-  const order = dates(tags[0], {}).formatToParts(0).map(({ type }) => type).filter((type) => type !== 'literal');
+  const numeric = dates(tags[0], {}).formatToParts(0);
+  const [separator] = partsOf(numeric, 'literal');
+  const order = numeric.map(({ type }) => type).filter((type) => type !== 'literal');
 
   /** @param {string} tag @param {string} currency @param {'symbol' | 'narrowSymbol'} currencyDisplay */
   const sign = (tag, currency, currencyDisplay) =>
@@ -39,7 +41,7 @@ function describeLocale({ language, currencies, countries }) {
   const [decimal] = partsOf(new Intl.NumberFormat(tags[0], { numberingSystem: 'latn' }).formatToParts(0.5), 'decimal');
   const regions = new Intl.DisplayNames(tags, { type: 'region' });
   const countryNames = Object.fromEntries(countries.map((code) => [code, regions.of(code)]));
-  return { countries: countryNames, language: own.language, region: own.region, likelyRegion: own.maximize().region, months, weekdays, order, decimal, signs };
+  return { countries: countryNames, language: own.language, region: own.region, likelyRegion: own.maximize().region, months, weekdays, order, separator, decimal, signs };
 }
 
 /** @param {{type: string, value: string}[]} parts @param {string} wanted */

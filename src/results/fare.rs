@@ -225,11 +225,11 @@ fn choose<'s, 'v>(
     };
     if !fares.iter().all(is_family) {
         fares.sort_by_key(|fare| std::cmp::Reverse(fare.price.amount.value));
-        // A price of yesterday is somewhat higher, in smaller type, and has no words.
+        // A price of yesterday is somewhat higher, in smaller type, and has hardly a word.
         if let [old, new, ..] = &fares[..]
             && new.price.size > LARGER * old.price.size
             && !is_small(new.price, old.price.amount.value)
-            && old.cell.text().len() == old.price.amount.at.len()
+            && old.price.node.text().chars().filter(|c| c.is_alphabetic()).count() <= LONGEST_SIGN + 1
         {
             fares.remove(0);
         }

@@ -17,6 +17,10 @@ const NEAR_WORDS: usize = 4;
 /// Miles that are earned, or flown, are fewer than this for each unit of the fare.
 const POINTS_PER_COPAY: u32 = 100;
 
+/// A lower number before an "x" counts people or nights.
+const FEWEST_INSTALMENTS: u8 = 5;
+const SIGNS: [char; 5] = ['+', '＋', '-', '−', '–'];
+
 pub struct Labelled<'s, 'v> {
     pub price: &'s Price<'v>,
     pub basis: Basis,
@@ -36,6 +40,17 @@ pub fn own_box<'v>(row: Node<'v>, node: Node<'v>, is_too_wide: impl Fn(Node<'v>)
         .unwrap_or(node)
 }
 
+fn is_spread(line: &Line<'_>) -> bool {
+    line.parts
+        .windows(2)
+        .filter(|pair| {
+            pair[0].1.parent() != pair[1].1.parent()
+                && pair[0].1.rect().gap_x(pair[1].1.rect()) > pair[0].1.rect().height
+        })
+        .count()
+        >= 2
+}
+
 /// The texts of the line just above a list, if it has several and so heads columns.
 pub fn column_heads<'v>(sheet: &Sheet<'v>, first: Node<'v>) -> Vec<Node<'v>> {
     const NEAR: f32 = 60.0;
@@ -43,10 +58,13 @@ pub fn column_heads<'v>(sheet: &Sheet<'v>, first: Node<'v>) -> Vec<Node<'v>> {
         return Vec::new();
     };
     let texts: Vec<_> = sheet.lines[at].parts.iter().map(|&(_, text)| text).collect();
-    let is_spread = texts.windows(2).filter(|pair| pair[0].parent() != pair[1].parent()).count() >= 2;
     let is_tab =
         |text: &Node<'_>| text.lineage().any(|outer| matches!(outer.role(), "tab" | "radio") || outer.tag() == "label");
-    if is_spread && !sheet.has_price(at) && texts[0].rect().gap_y(first.rect()) <= NEAR && !texts.iter().any(is_tab) {
+    if is_spread(&sheet.lines[at])
+        && !sheet.has_price(at)
+        && texts[0].rect().gap_y(first.rect()) <= NEAR
+        && !texts.iter().any(is_tab)
+    {
         texts
     } else {
         Vec::new()
@@ -94,7 +112,8 @@ pub fn label<'s, 'v>(
     let label_at = |line: Option<usize>| {
         let next = sheet.lines.get(line.filter(|&at| !sheet.has_price(at))?)?;
         let is_own = cell.parent()?.contains(next.node())
-            && next.parts.iter().any(|(_, text)| text.rect().gap_x(price.node.rect()) < 0.0);
+            && next.node().rect().gap_x(price.node.rect()) < 0.0
+            && !is_spread(next);
         (is_own && next.text.split(' ').count() <= NEAR_WORDS && basis_of(&next.text) != Basis::Unknown)
             .then(|| next.text.clone())
     };
@@ -107,7 +126,14 @@ pub fn label<'s, 'v>(
         let middle = head.rect().x + head.rect().width / 2.0;
         (column.x..=column.right()).contains(&middle) && 2.0 * column.width < row.rect().width
     };
-    let over: Vec<_> = heads.iter().filter(is_over).copied().collect();
+    let own_heads = price
+        .node
+        .lineage()
+        .take_while(|&outer| outer != row)
+        .find(|outer| outer.tag() == "tr")
+        .and_then(|own| own.parent()?.children().find(|first| !sheet.prices_in(*first).is_empty()));
+    let own_heads = own_heads.map(|first| column_heads(sheet, first)).unwrap_or_default();
+    let over: Vec<_> = heads.iter().chain(&own_heads).filter(is_over).copied().collect();
     let head = over.iter().map(|text| text.facts().text.trim()).collect::<Vec<_>>().join(" ");
     let nearby = [own.clone(), format!("{before} {after}"), stacked.unwrap_or_default(), head.clone()];
     let basis =
@@ -134,13 +160,18 @@ pub fn label<'s, 'v>(
                 || is_after_points());
     let is_signed = line.nodes_at(price.amount.at.clone()).next().is_some_and(|text| {
         let own = price.node.text();
-        (own.starts_with(['+', '-', '−']) || text.facts().text.trim_start().starts_with(['+', '-', '−']))
-            && lead.ends_with(['+', '-', '−'])
+        (own.starts_with(SIGNS) || text.facts().text.trim_start().starts_with(SIGNS)) && lead.ends_with(SIGNS)
     });
     // "$305 incl. bag" is a fare, and "incl. $40 taxes" is not.
     let is_inclusive = lexicon.mentions(Term::Including, &own) && !lexicon.mentions(Term::Including, &before);
-    let is_extra =
-        is_signed || lexicon.mentions(Term::NotFare, &own) && !is_inclusive && basis_of(&own) == Basis::Unknown;
+    // "10x de R$ 84"
+    let is_instalment = lead.split_whitespace().rev().take(2).any(|word| {
+        word.strip_suffix(['x', '×'])
+            .is_some_and(|count| count.parse::<u8>().is_ok_and(|count| count >= FEWEST_INSTALMENTS))
+    });
+    let is_extra = is_instalment
+        || is_signed
+        || lexicon.mentions(Term::NotFare, &own) && !is_inclusive && basis_of(&own) == Basis::Unknown;
     let is_extra = is_extra
         || basis == Basis::Unknown
             && lexicon.mentions(Term::NotFare, &head)

@@ -109,11 +109,10 @@ pub async fn drive(
         return Err(Halt::Replan);
     }
     let known = tasks.iter().find_map(|task| task.date_order).or(before.locale.date_order);
-    let Some(pattern) = stated.or_else(|| Pattern::usual(known?, &shown(&before, control))).or(Pattern::usual(
-        DateOrder::MonthFirst,
-        "",
-    )
-    .filter(|_| date.day() > 12)) else {
+    let Some(pattern) = stated
+        .or_else(|| Pattern::usual(known?, &shown(&before, control), before.locale.date_separator))
+        .or(Pattern::usual(DateOrder::MonthFirst, "", None).filter(|_| date.day() > 12))
+    else {
         return Err(Stop::new(
             Reason::Ambiguous,
             "the date field opens no calendar, and nothing says whether the day or the month comes first",
@@ -196,6 +195,14 @@ async fn pick_in_calendar(
     let focus = actor.view().focus;
     let mut calendar = pick_day(actor, date, since).await?;
     (tasks[at].is_set, tasks[at].date_order) = (true, None);
+
+    // A calendar with no button to confirm may take a frame or two to hand its day to the field.
+    let has_answered = |view: &View| {
+        let waits = view.seen(calendar).is_none_or(|own| popup::button(own, Term::Confirm, &view.lexicon).is_some())
+            || view.focus != focus && view.focused_field().is_some();
+        (waits || dates_shown(view, control).iter().any(|printed| printed.is(date, None))).then_some(())
+    };
+    actor.until(Actor::GLANCE, has_answered).await?;
 
     let view = actor.view();
     let later = tasks[at + 1..].iter_mut().find_map(|task| Some((date_of(task)?, task)));

@@ -44,13 +44,14 @@ impl Pattern {
         })
     }
 
-    /// The locale's order, with the separator of the date that the field holds.
-    pub fn usual(order: DateOrder, value: &str) -> Option<Pattern> {
+    /// The locale's order, with the separator of the date that the field holds, or else the locale's.
+    pub fn usual(order: DateOrder, value: &str, separator: Option<char>) -> Option<Pattern> {
         let is_iso = value.parse::<Date>().is_ok();
         let order = if is_iso { DateOrder::YearFirst } else { order };
         let separator = value
             .chars()
             .find(|c| ['/', '.', '-'].contains(c))
+            .or(separator)
             .unwrap_or(if order == DateOrder::YearFirst { '-' } else { '/' });
         Some(Pattern { order, separator, has_short_year: false })
     }

@@ -19,7 +19,8 @@ pub fn shown(view: &View, control: &Control) -> String {
     } else if !node.facts().text.is_empty() {
         return node.facts().text.clone();
     }
-    let beside = cell.texts().filter(|text| text.rect().same_row(node.rect()));
+    let drawn = view.page.get(control.handle).unwrap_or(node).rect();
+    let beside = cell.texts().filter(|text| text.rect().same_row(drawn));
     Line::join(beside).into_iter().map(|line| line.text).collect::<Vec<_>>().join(" ")
 }
 
