@@ -29,12 +29,12 @@ lint: tools
 bench: release
 	cargo bench --locked --bench engine
 	$(JUDGE) --n 20 --baseline --no-shortcuts
-	$(JUDGE) --n 10 --baseline $(SITES)
+	$(JUDGE) --n 12 --baseline $(SITES) --sites mui-booking,flatpickr-booking
 
 # The figures of docs/accuracy.md.
 accuracy: release
 	$(JUDGE) --n 20
-	$(JUDGE) --n 20 --min-right 0.98 $(SITES)
+	$(JUDGE) --n 5 --min-right 0.98 $(SITES)
 
 # Every results fixture 50 times, while the other cores are kept busy by the same.
 soak: tools

@@ -52,7 +52,7 @@ fn scoring(criterion: &mut Criterion) {
         let page = page(nodes);
         let index = || score(black_box(page.root().unwrap()), &lexicon, Focus::Any);
         assert_eq!(index().choose("select_departure_city").clear().map(|best| best.tier), Some(Tier::High));
-        group.sample_size(20).throughput(Throughput::Elements(nodes as u64));
+        group.sample_size(10).throughput(Throughput::Elements(nodes as u64));
         group.bench_function(BenchmarkId::from_parameter(nodes), |bencher| bencher.iter(index));
     }
 }

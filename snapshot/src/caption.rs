@@ -90,8 +90,8 @@ impl<'p> Surroundings<'p> {
     /// The closest text that belongs to no control: before the cell on its row or above it, or else after it.
     fn nearest_free_text(&self, cell: Node<'p>, after: bool) -> Option<Node<'p>> {
         let (own, right_to_left) = (cell.rect(), cell.page().right_to_left);
-        let skipped = cell.order().saturating_sub(NEARBY_NODES).max(self.root.order()) - self.root.order();
-        let nearby = self.root.subtree().skip(skipped).take(cell.span().len() + 2 * NEARBY_NODES);
+        let start = cell.order().saturating_sub(NEARBY_NODES).max(self.root.order());
+        let nearby = cell.page().between(start..(cell.span().end + NEARBY_NODES).min(self.root.span().end));
         let texts =
             nearby.filter(|&text| text.is_text() && text.is_seen() && self.is_free(text) && !cell.contains(text));
         let placed = texts.filter(|text| text.facts().text.contains(char::is_alphabetic)).filter_map(|text| {

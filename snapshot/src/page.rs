@@ -104,6 +104,11 @@ impl Page {
         (0..self.entries.len()).map(|at| Node { page: self, at })
     }
 
+    /// The nodes at these positions in document order.
+    pub fn between(&self, span: std::ops::Range<usize>) -> impl Iterator<Item = Node<'_>> {
+        (span.start..span.end.min(self.entries.len())).map(|at| Node { page: self, at })
+    }
+
     pub fn entries(&self) -> &[Entry] {
         &self.entries
     }

@@ -1,5 +1,7 @@
 //! Finds the panels of a page that could be a known form, with or without a `<form>`, and how well each fits.
 
+use std::collections::HashMap;
+
 use crate::evidence::Claim;
 use crate::fold::{fold, fold_identifier};
 use crate::lexicon::{LabelId, Role};
@@ -40,8 +42,12 @@ pub(crate) fn panels<'p>(
         let is_field =
             |name: &&String| lexicon.label_id(name).is_some_and(|id| lexicon.label(id).role != Some(Role::Submit));
         let least = lexicon.forms[form].1.anchors.iter().filter(is_field).count().clamp(1, LEAST_FIELDS);
-        let mut nodes: Vec<_> =
-            anchors.iter().filter(|each| !each.submits).filter_map(|each| around(each, &anchors, least)).collect();
+        let mut tallies = HashMap::new();
+        let mut nodes: Vec<_> = anchors
+            .iter()
+            .filter(|each| !each.submits)
+            .filter_map(|each| around(each, &anchors, least, &mut tallies))
+            .collect();
         nodes.sort_by_key(|node| node.order());
         nodes.dedup();
         // A stray field finds company only in a node that holds a real panel as well.
@@ -100,15 +106,24 @@ fn best_by_label<'a, 'p>(anchors: &'a [Anchor<'p>]) -> Vec<&'a Anchor<'p>> {
 }
 
 /// The lowest node around a field that holds a whole form or, failing that, all the fields that there are.
-fn around<'p>(field: &Anchor<'p>, anchors: &[Anchor<'p>], least: usize) -> Option<Node<'p>> {
+/// `tallies` keeps, for each node, its number of different fields and where its last button is.
+fn around<'p>(
+    field: &Anchor<'p>,
+    anchors: &[Anchor<'p>],
+    least: usize,
+    tallies: &mut HashMap<usize, (usize, Option<usize>)>,
+) -> Option<Node<'p>> {
     let (mut fullest, mut most, mut counted) = (None, least - 1, 0);
     for node in field.node.lineage() {
         let inside = inside(node, anchors);
         if std::mem::replace(&mut counted, inside.len()) == inside.len() && node.tag() != "form" {
             continue;
         }
-        let fields = best_by_label(inside).iter().filter(|anchor| !anchor.submits).count();
-        let is_sent = inside.iter().any(|anchor| anchor.submits && anchor.node.order() > field.node.order());
+        let (fields, last_button) = *tallies.entry(node.order()).or_insert_with(|| {
+            let fields = best_by_label(inside).iter().filter(|anchor| !anchor.submits).count();
+            (fields, inside.iter().rfind(|anchor| anchor.submits).map(|anchor| anchor.node.order()))
+        });
+        let is_sent = last_button > Some(field.node.order());
         if fields >= least && (is_sent || node.tag() == "form") {
             return Some(node);
         } else if fields > most {

@@ -51,7 +51,11 @@ pub fn strays(sheet: &Sheet<'_>, rows: &[Node<'_>], asked: &Asked) -> Vec<Option
         let names_other_day = next > 0 && !dates.is_empty() && dates.iter().all(|&date| is_near_miss(date, asked));
         let is_way_back = || {
             let ends: Vec<_> = places_in(sheet, &line.text, asked).iter().filter_map(|each| each.asked).collect();
-            asked.dates.len() == 2 && ends.first() == Some(&1) && ends.last() == Some(&0)
+            // With times, it is the second leg of the offer above it.
+            asked.dates.len() == 2
+                && sheet.times_in(node).is_empty()
+                && ends.first() == Some(&1)
+                && ends.last() == Some(&0)
         };
         let stray = match () {
             () if lexicon.says(Term::Advert, &line.text)

@@ -63,9 +63,9 @@ pub fn sheets<'v>(view: &'v View, near: Date) -> Vec<Sheet<'v>> {
 
 /// In a month that waits to slide in from the side.
 fn is_off_stage(day: Node<'_>) -> bool {
-    day.lineage()
-        .take(MOST_LEVELS)
-        .any(|outer| outer.rect().width > 0.0 && outer.has(Flags::BLOCK) && outer.rect().gap_x(day.rect()) > 0.0)
+    // A popup may reach past the field that it hangs from.
+    let mut within = day.lineage().take(MOST_LEVELS).take_while(|outer| !outer.has(Flags::FLOATING));
+    within.any(|outer| outer.rect().width > 0.0 && outer.has(Flags::BLOCK) && outer.rect().gap_x(day.rect()) > 0.0)
 }
 
 /// Numbers that count up as days do, past week numbers and prices.
