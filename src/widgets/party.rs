@@ -119,7 +119,7 @@ fn inspect_row(task: &mut Task<'_>, scene: &Scene<'_>, wanted: u32) -> Option<St
         return Some(State::not_offered(format!("{label} has no button for {wanted}")));
     };
     let says_which = group.iter().any(|(_, each)| is_on(view, each) == Some(true));
-    task.is_doubtful |= !says_which && !task.is_skippable;
+    task.is_doubtful = !says_which && !task.is_skippable;
     let holds = if says_which { is_on(view, own) == Some(true) } else { task.attempts > 0 };
     Some(if holds { State::Holds } else { State::direct([Act::click(own.handle)], true) })
 }
