@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use actiondex_snapshot::{Candidate, Control, Kind, NodeId, Term, date_selects, has_words};
+use actiondex_snapshot::{Candidate, Control, Flags, Kind, Node, NodeId, Term, date_selects, has_words};
 use jiff::civil::Date;
 
 use super::calendar::{Sheet, arrows, is_disabled, listed_month, sheets};
@@ -151,9 +151,8 @@ async fn type_date(actor: &mut Actor<'_>, control: &Control, text: &str) -> Resu
 async fn open_calendar(actor: &mut Actor<'_>, control: &Control, date: Date, since: u32) -> Result<bool, Halt> {
     let is_open = |view: &View| (!in_use(view, date, since).is_empty()).then_some(());
     let view = actor.view();
-    let is_icon = |node: &actiondex_snapshot::Node<'_>| {
-        node.is_seen() && node.is_clickable() && !has_words(*node) && node.id() != control.node
-    };
+    let is_icon =
+        |node: &Node<'_>| node.is_seen() && node.is_clickable() && !has_words(*node) && node.id() != control.node;
     let icon = view
         .page
         .get(control.cell)
@@ -223,7 +222,7 @@ async fn pick_in_calendar(
 /// Turns the calendar to a day and clicks it. Returns the calendar's popup.
 async fn pick_day(actor: &mut Actor<'_>, date: Date, since: u32) -> Result<NodeId, Halt> {
     let refuse = |why: &str| Halt::from(Stop::new(Reason::NotOffered, format!("{date} {why}")));
-    let (month, mut arrow) = (date.first_of_month(), 0);
+    let (month, mut arrow, mut has_scrolled) = (date.first_of_month(), 0, false);
     for _ in 0..MOST_TURNS {
         let view = actor.view();
         let sheets = in_use(&view, date, since);
@@ -234,14 +233,26 @@ async fn pick_day(actor: &mut Actor<'_>, date: Date, since: u32) -> Result<NodeI
             if is_disabled(number, &view.lexicon) {
                 return Err(refuse("is disabled in the calendar"));
             }
-            click(
-                actor,
-                Aim { around: Some(cell.id()), witness: sheet.heading.map(|node| node.id()), ..Aim::at(number.id()) },
-            )
-            .await?;
+            let aim =
+                Aim { around: Some(cell.id()), witness: sheet.heading.map(|node| node.id()), ..Aim::at(number.id()) };
+            click(actor, aim).await?;
+            // A list takes the first touch after a scroll for one that only stops it.
+            let marks = |node: Node<'_>| {
+                node.subtree()
+                    .map(|part| {
+                        ["class", "aria-selected", "aria-pressed"].map(|name| part.attribute(name).map(String::from))
+                    })
+                    .collect::<Vec<_>>()
+            };
+            let has_reacted =
+                |now: &View| now.seen(cell.id()).is_none_or(|own| marks(own) != marks(cell)).then_some(());
+            if has_scrolled && actor.until(2 * PATIENCE, has_reacted).await?.is_none() {
+                click(actor, aim).await?;
+            }
             return Ok(popup::around(sheet.grid).id());
         }
         let (forward, shown) = (month > last.month, (first.month, last.month));
+        has_scrolled |= first.grid.lineage().any(|outer| outer.has(Flags::SCROLLS));
         if let Some(heading) = listed_month(first, month, &view.locale)
             && actor.reveal(heading.id()).await?
         {
