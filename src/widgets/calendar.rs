@@ -42,12 +42,12 @@ pub fn sheets<'v>(view: &'v View, near: Date) -> Vec<Sheet<'v>> {
     };
     let mut runs = runs(&view.texts().filter_map(number).collect::<Vec<_>>());
     runs.retain(|days| !is_off_stage(days[days.len() / 2].1));
-    let sheet = |days: &Vec<Day<'v>>| {
+    let sheet = |days: &Vec<Day<'v>>, implied: Option<Date>| {
         let grid = days[0].1.shared_with(days[days.len() - 1].1);
         let headed = heading(grid, days, &runs, &view.locale);
         let (number, middle) = days[days.len() / 2];
         let stated = cell(middle).find_map(|node| stated_date(node, &view.locale)).filter(|date| date.day() == number);
-        let month = stated.map(Date::first_of_month).or_else(|| first_day(headed?.0, near))?;
+        let month = stated.map(Date::first_of_month).or_else(|| first_day(headed?.0, near)).or(implied)?;
         (days[days.len() - 1].0 <= month.days_in_month()).then(|| Sheet {
             month,
             days: days.clone(),
@@ -56,7 +56,15 @@ pub fn sheets<'v>(view: &'v View, near: Date) -> Vec<Sheet<'v>> {
         })
     };
     // A list that reuses its nodes has them in any order.
-    let mut sheets: Vec<_> = runs.iter().filter_map(sheet).collect();
+    let mut sheets: Vec<_> = runs.iter().filter_map(|days| sheet(days, None)).collect();
+    // The first month of a list may have its heading in the list's own title bar.
+    if let (Some(top), Some(second)) = (runs.first(), sheets.first())
+        && runs.get(1) == Some(&second.days)
+        && second.grid.lineage().any(|outer| outer.has(Flags::SCROLLS) && outer.contains(top[0].1))
+    {
+        let before = second.month.yesterday().ok().filter(|last| last.day() == top[top.len() - 1].0);
+        sheets.extend(sheet(top, before.map(Date::first_of_month)));
+    }
     sheets.sort_by_key(|sheet| sheet.month);
     sheets
 }
