@@ -12,7 +12,7 @@ demo:
 	cargo run --release --locked --quiet -- demo
 
 test: lint release
-	cargo test --locked
+	cargo test --locked --release
 	ACTIONDEX_BIN=target/release/actiondex node --test --test-concurrency=1 tests/flows/*.test.mjs
 	$(JUDGE) --n 5 --seed test
 	$(JUDGE) --n 2 --seed test $(SITES)

@@ -15,6 +15,8 @@ const { values: options } = parseArgs({
     bin: { type: 'string' },
     baseline: { type: 'boolean' },
     serve: { type: 'boolean' },
+    cold: { type: 'boolean' },
+    'first-try': { type: 'boolean' },
     'no-shortcuts': { type: 'boolean' },
     from: { type: 'string', default: new URL('miniwob.mjs', import.meta.url).pathname },
     sites: { type: 'string' },
@@ -48,6 +50,7 @@ async function runProduct(site, url, cases) {
   fs.writeFileSync(batch, cases.map(({ params }) => `${JSON.stringify(params)}\n`).join(''));
   const args = ['run', site.flow ?? 'flight-search', '--url', url, '--batch', batch, '--concurrency', '1', '--json'];
   if (options['no-shortcuts']) args.push('--no-shortcuts');
+  if (options['first-try']) args.push('--trace');
   const child = spawn(path.resolve(options.bin), args, {
     cwd: folder,
     env: { ...process.env, ACTIONDEX_HOME: path.join(folder, 'home'), ACTIONDEX_BROWSER: findBrowser(), ACTIONDEX_BROWSER_ARGS: BROWSER_ARGS },
@@ -80,16 +83,25 @@ async function runBaseline(launch, site, url, cases) {
   return results;
 }
 
+/** The actions that were sent, and those that missed their target or had to be done again. */
+function firstTries(results) {
+  const notes = results.flatMap((result) => result.trace ?? []).map(({ note }) => note);
+  const sent = notes.reduce((sum, note) => sum + Number(/^batch of (\d+)/.exec(note)?.[1] ?? 0), 0);
+  const missed = notes.filter((note) => /^batch stopped|set again$|trying again/.test(note)).length;
+  return sent ? `  ${sent - missed}/${sent} actions right at the first try` : '';
+}
+
 async function measure(name, cases, run) {
   const started = performance.now();
-  const results = await run();
+  const results = [];
+  for (const batch of options.cold ? cases.map((one) => [one]) : [cases]) results.push(...(await run(batch)));
   const tally = { right: 0, wrong: 0, failed: 0, ms: (performance.now() - started) / cases.length };
   cases.forEach(({ params, expect }, i) => {
     const outcome = verdict(expect, results[i]);
     tally[outcome]++;
     if (outcome !== 'right') console.error(`  ${name} ${outcome}: ${JSON.stringify(params)} -> ${JSON.stringify(results[i])?.slice(0, 300)}`);
   });
-  console.log(`${name.padEnd(30)} right ${tally.right}  wrong ${tally.wrong}  failed ${tally.failed}  ${tally.ms.toFixed(0)} ms a search`);
+  console.log(`${name.padEnd(30)} right ${tally.right}  wrong ${tally.wrong}  failed ${tally.failed}  ${tally.ms.toFixed(0)} ms a search${options['first-try'] ? firstTries(results) : ''}`);
   return tally;
 }
 
@@ -112,8 +124,8 @@ for (const site of sites) {
     console.log(site.name, server.url, JSON.stringify(cases[0].params));
     continue;
   }
-  const ours = options.bin && (await measure(`${site.name} actiondex`, cases, () => runProduct(site, server.url, cases)));
-  const theirs = playwright && site.baseline && (await measure(`${site.name} playwright`, cases, () => runBaseline(playwright, site, server.url, cases)));
+  const ours = options.bin && (await measure(`${site.name} actiondex`, cases, (batch) => runProduct(site, server.url, batch)));
+  const theirs = playwright && site.baseline && (await measure(`${site.name} playwright`, cases, (batch) => runBaseline(playwright, site, server.url, batch)));
   for (const outcome of Object.keys(total)) total[outcome] += (ours || theirs || {})[outcome] ?? 0;
   if (ours && theirs && ours.right === cases.length && theirs.right === cases.length) ratios.push(theirs.ms / ours.ms);
   server.close();

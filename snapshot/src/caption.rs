@@ -106,10 +106,9 @@ impl<'p> Surroundings<'p> {
     }
 }
 
-/// Leads to another page.
+/// Leads to another page, and has no role that says otherwise.
 pub(crate) fn is_link(node: Node<'_>) -> bool {
-    let leads_away = |href: &str| !(href.is_empty() || href.starts_with('#') || href.starts_with("javascript:"));
-    node.role().is_empty() && node.attribute("href").is_some_and(leads_away)
+    node.role().is_empty() && node.leads_away()
 }
 
 /// An element's texts one by one, and together: a caption may stand beside a value, or be split in two.

@@ -227,6 +227,17 @@ impl<'p> Node<'p> {
         crate::control::is_declared(self) || self.has(Flags::POINTER)
     }
 
+    /// Whether a click on it leads to another page.
+    pub fn leads_away(self) -> bool {
+        let stays = |href: &str| href.is_empty() || href.starts_with('#') || href.starts_with("javascript:");
+        self.attribute("href").is_some_and(|href| !stays(href))
+    }
+
+    /// The class that usually names the template it was made from.
+    pub fn first_class(self) -> Option<&'p str> {
+        self.attribute("class")?.split_whitespace().next()
+    }
+
     pub fn is_heading(self) -> bool {
         matches!(self.tag(), "h1" | "h2" | "h3" | "h4" | "legend") || self.role() == "heading"
     }

@@ -60,6 +60,8 @@ pub enum Term {
     Advert,
     /// Marks an amount as something other than a fare: a saving, a fee, an instalment.
     NotFare,
+    /// Stands between an old price and the one that replaces it.
+    Now,
     /// Makes a fee that is named beside an amount a part of that amount.
     Including,
     /// Names the tab that lists the lowest fares.

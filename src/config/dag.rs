@@ -78,6 +78,7 @@ fn check_param(name: &str, param: &Param, flow: &Flow) -> Result<(), String> {
     let relations = [
         (&param.differs_from, ParamKind::Place),
         (&param.local_to, ParamKind::Place),
+        (&param.as_many_as, ParamKind::Count),
         (&param.not_before, ParamKind::Date),
         (&param.later_than, ParamKind::Date),
     ];
@@ -164,11 +165,12 @@ fn in_order(mut flow: Flow) -> Result<Flow, String> {
             action if !action.ends_stage() && turn != Some(Action::Submit) => {
                 "sets a field that no `submit` step sends; add one after it"
             }
+            Action::SelectOffer if at > 0 && sorted[at - 1].action == Action::SelectOffer => continue,
             action if action.ends_stage() && is_conditional => {
                 "turns the page, so it must always apply; remove its condition"
             }
             Action::SelectOffer if at == 0 || sorted[at - 1].action != Action::ReadOffers => {
-                "must come just after a `read_offers` step"
+                "must come just after a `read_offers` step, or another `select_offer`"
             }
             Action::Pay if at + 1 < sorted.len() => "pays, so it must be the last step",
             _ => continue,

@@ -119,6 +119,7 @@ impl SiteFile {
             Some(Value::Choice(label)) => {
                 query.flow.params[name].choices.iter().find(|(_, own)| *own == label).map(|(key, _)| key).into()
             }
+            Some(Value::Counts(counts)) => counts.clone().into(),
             None => minijinja::Value::from(""),
         };
         let values: BTreeMap<_, _> = query.flow.params.keys().map(|name| (name, written(name))).collect();

@@ -37,6 +37,8 @@ pub struct Param {
     pub choices: IndexMap<String, String>,
     /// A place that this one may not equal.
     pub differs_from: Option<String>,
+    /// The count that says how many numbers this list has.
+    pub as_many_as: Option<String>,
     /// A date that this one may not precede.
     pub not_before: Option<String>,
     /// A date that this one must follow.
@@ -55,6 +57,8 @@ pub enum ParamKind {
     Place,
     Date,
     Count,
+    /// A list of counts.
+    Counts,
     Choice,
 }
 
@@ -94,6 +98,8 @@ pub enum Action {
     Place,
     Date,
     Count,
+    /// Sets each of a label's controls, in order, to one number of a list.
+    Counts,
     /// Picks one of a label's options.
     Choose,
     Tick,
@@ -117,6 +123,11 @@ impl Action {
         matches!(self, Action::Submit | Action::ReadOffers | Action::SelectOffer | Action::Pay | Action::Expect)
     }
 
+    /// Whether its control may wait in a popup with others, as a party's do.
+    pub fn is_setting(self) -> bool {
+        matches!(self, Action::Count | Action::Counts | Action::Choose | Action::Tick | Action::Untick)
+    }
+
     /// The kind of value that it needs.
     pub fn takes(self) -> Option<ParamKind> {
         match self {
@@ -124,6 +135,7 @@ impl Action {
             Action::Place => Some(ParamKind::Place),
             Action::Date => Some(ParamKind::Date),
             Action::Count => Some(ParamKind::Count),
+            Action::Counts => Some(ParamKind::Counts),
             Action::Choose => Some(ParamKind::Choice),
             Action::Tick | Action::Untick | Action::Empty | Action::Submit | Action::ReadOffers | Action::Pay => None,
         }

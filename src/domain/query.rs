@@ -20,6 +20,7 @@ pub enum Value {
     Place(Place),
     Date(Date),
     Count(u32),
+    Counts(Vec<u32>),
     /// The label of the chosen option.
     Choice(String),
 }
@@ -49,6 +50,8 @@ pub enum QueryError {
     Past { name: String, date: Date, today: Date },
     #[error("`{name}` ({date}) is too early for `{other}` ({bound}); choose {earliest} or later")]
     TooEarly { name: String, date: Date, other: String, bound: Date, earliest: Date },
+    #[error("`{name}` has {given} numbers and `{other}` is {wanted}; give one for each")]
+    Length { name: String, given: usize, other: String, wanted: u32 },
     #[error("`{name}` and `{other}` are the same place; change one of them")]
     SamePlace { name: String, other: String },
 }
@@ -112,6 +115,12 @@ impl Query {
     fn check_relations(&self, name: &str, param: &Param, now: Timestamp) -> Result<(), QueryError> {
         let other = |other: &Option<String>| other.as_ref().and_then(|other| self.values.get_key_value(other));
         let name = name.to_owned();
+        if let (Some(Value::Counts(list)), Some((other, &Value::Count(wanted)))) =
+            (self.get(&name), other(&param.as_many_as))
+            && list.len() != wanted as usize
+        {
+            return Err(QueryError::Length { name, given: list.len(), other: other.clone(), wanted });
+        }
         let days_after = jiff::Span::new().days(i64::from(param.later_than.is_some()));
         let bound = other(&param.later_than).or(other(&param.not_before));
         match (self.get(&name), other(&param.differs_from), bound, other(&param.local_to)) {
@@ -148,6 +157,7 @@ impl Param {
         let raw = match json {
             Json::String(text) => text.clone(),
             Json::Number(number) => number.to_string(),
+            Json::Array(_) if self.kind == ParamKind::Counts => json.to_string().replace(['[', ']', '"'], ""),
             _ => return Err(malformed()),
         };
         if raw.chars().count() > LONGEST_VALUE {
@@ -155,6 +165,7 @@ impl Param {
         }
         let text = raw.split_whitespace().collect::<Vec<_>>().join(" ");
         let in_range = |count: &u32| (self.min.unwrap_or(0)..=self.max.unwrap_or(u32::MAX)).contains(count);
+        let count = |text: &str| text.trim_end_matches(".0").parse().ok().filter(in_range);
         match self.kind {
             ParamKind::Text => Some(Value::Text(raw)),
             ParamKind::Place if !text.contains(char::is_alphabetic) => None,
@@ -170,7 +181,11 @@ impl Param {
                 };
                 text.parse().ok().or_else(written).map(Value::Date)
             }
-            ParamKind::Count => text.trim_end_matches(".0").parse().ok().filter(in_range).map(Value::Count),
+            ParamKind::Count => count(&text).map(Value::Count),
+            ParamKind::Counts => {
+                let parts = text.split([',', ';', ' ', '，', '、']).filter(|part| !part.is_empty());
+                parts.map(count).collect::<Option<_>>().map(Value::Counts)
+            }
             ParamKind::Choice => self
                 .choices
                 .iter()
@@ -182,14 +197,16 @@ impl Param {
 
     /// What a value must be, for help and for errors.
     pub fn expectation(&self) -> String {
-        match (self.kind, self.max) {
-            (ParamKind::Text, _) => format!("text of at most {LONGEST_VALUE} characters"),
-            (ParamKind::Place, _) if self.free_text => "the name of a place".into(),
-            (ParamKind::Place, _) => "an IATA code or a city's name".into(),
-            (ParamKind::Date, _) => "a date as YYYY-MM-DD".into(),
-            (ParamKind::Count, Some(max)) => format!("a whole number from {} to {max}", self.min.unwrap_or(0)),
-            (ParamKind::Count, None) => format!("a whole number from {}", self.min.unwrap_or(0)),
-            (ParamKind::Choice, _) => {
+        let range =
+            format!("from {}{}", self.min.unwrap_or(0), self.max.map(|max| format!(" to {max}")).unwrap_or_default());
+        match self.kind {
+            ParamKind::Text => format!("text of at most {LONGEST_VALUE} characters"),
+            ParamKind::Place if self.free_text => "the name of a place".into(),
+            ParamKind::Place => "an IATA code or a city's name".into(),
+            ParamKind::Date => "a date as YYYY-MM-DD".into(),
+            ParamKind::Count => format!("a whole number {range}"),
+            ParamKind::Counts => format!("whole numbers {range}, with commas between them"),
+            ParamKind::Choice => {
                 format!("one of {}", self.choices.keys().map(String::as_str).collect::<Vec<_>>().join(", "))
             }
         }
@@ -204,6 +221,7 @@ impl Step {
             ParamKind::Text => json.as_str().map(|text| Value::Text(text.into())),
             ParamKind::Choice => json.as_str().map(|label| Value::Choice(label.into())),
             ParamKind::Count => json.as_u64()?.try_into().ok().map(Value::Count),
+            ParamKind::Counts => serde_json::from_value(json.clone()).ok().map(Value::Counts),
             ParamKind::Place => Place::resolve(json.as_str()?).ok().map(Value::Place),
             ParamKind::Date => json.as_str()?.parse().ok().map(Value::Date),
         }

@@ -15,7 +15,7 @@ pub use inspect::{Inspection, Ranked};
 use crate::act::Actor;
 use crate::browser::{BrowserError, Network, Tab};
 use crate::config::{Languages, Lexicons, Settings};
-use crate::domain::{Action, Answer, City, Confirmed, Outcome, Params, Query, Reason, Stop};
+use crate::domain::{Action, Answer, City, Outcome, Params, Query, Reason, Stop};
 use crate::flow::{self, Ledger};
 use crate::index::{Epoch, Live, Reader, SiteMemory, Sites};
 use crate::results::{Asked, harvest};
@@ -97,11 +97,9 @@ impl Engine {
             let tab = self.pool.take(network_for(page)).await?;
             let mut actor = Actor { live: self.open(&tab, page, None, Vec::new(), trace).await?, trace, hurry: false };
             trace.begin("offers");
-            let mut found = harvest(&mut actor, Epoch::BEGINNING, &Asked::nothing(&self.settings)).await?;
-            found.keep(&self.settings.filter)?;
-            let (offers, confirmed): (Vec<_>, _) =
-                (found.offers.into_iter().map(|(offer, _)| offer).collect(), Confirmed::check(found.findings, &[])?);
-            Ok(if offers.is_empty() { Answer::NoResults(confirmed) } else { Answer::Offers(offers, confirmed) })
+            harvest(&mut actor, Epoch::BEGINNING, &Asked::nothing(&self.settings))
+                .await?
+                .answer(&[], &self.settings.filter)
         })
         .await
     }

@@ -65,8 +65,12 @@ pub async fn fill_and_send(actor: &mut Actor<'_>, tasks: &mut [Task<'_>]) -> Res
     Err(Stop::new(Reason::NotKept, "the form keeps changing under its fields"))
 }
 
-fn begin(actor: &Actor<'_>, task: &Task<'_>) -> Result<(), Stop> {
+fn begin(actor: &Actor<'_>, task: &Task<'_>, depth: usize) -> Result<(), Stop> {
     actor.trace.begin(&task.step.id);
+    // In a popup, the first attempt was to open it.
+    if task.attempts > 0 && (depth == 0 || task.is_set) {
+        actor.trace.note("its value did not hold, and is set again");
+    }
     if task.attempts < MOST_ATTEMPTS {
         return Ok(());
     }
@@ -77,7 +81,7 @@ fn begin(actor: &Actor<'_>, task: &Task<'_>) -> Result<(), Stop> {
 async fn carry_out(actor: &mut Actor<'_>, tasks: &mut [Task<'_>], next: Move, depth: usize) -> Result<(), Halt> {
     match next {
         Move::Fire(parts) => {
-            parts.iter().rev().try_for_each(|&(at, _)| begin(actor, &tasks[at]))?;
+            parts.iter().rev().try_for_each(|&(at, _)| begin(actor, &tasks[at], depth))?;
             let acts: Vec<_> = parts.iter().flat_map(|(_, acts)| acts).cloned().collect();
             let missed = actor.fire(&acts).await?;
             let mut start = 0;
@@ -92,12 +96,12 @@ async fn carry_out(actor: &mut Actor<'_>, tasks: &mut [Task<'_>], next: Move, de
             clear_the_way(actor, &acts, missed).await
         }
         Move::Converse(at, control) => {
-            begin(actor, &tasks[at])?;
+            begin(actor, &tasks[at], depth)?;
             tasks[at].attempt();
             widgets::converse(actor, tasks, at, &control).await
         }
         Move::Visit(at, opener) => {
-            begin(actor, &tasks[at])?;
+            begin(actor, &tasks[at], depth)?;
             tasks[at].attempt();
             tasks[at].is_set = false;
             Box::pin(visit(actor, tasks, &opener, depth + 1)).await
@@ -144,7 +148,7 @@ async fn visit(actor: &mut Actor<'_>, tasks: &mut [Task<'_>], opener: &Control, 
 async fn send(actor: &mut Actor<'_>, tasks: &mut [Task<'_>], scene: &Scene<'_>) -> Result<Result<Epoch, Move>, Halt> {
     let at = tasks.len() - 1;
     let task = &mut tasks[at];
-    begin(actor, task)?;
+    begin(actor, task, 0)?;
     let button = match scene.index.choose(&task.step.label) {
         Choice::None => return Ok(Err(Move::Seek(at))),
         Choice::Clear(best) if best.tier == Tier::High || !task.is_near_payment => best,

@@ -17,9 +17,10 @@ use crate::config::Settings;
 use crate::domain::{Action, Answer, Confirmed, Query, Reason, Step, Stop, Value};
 use crate::index::{Epoch, View};
 use crate::page::Whose;
-use crate::results::{Asked, Harvest, block, harvest, site_error};
+use crate::results::{Asked, Harvest, harvest, site_error, turned_away};
 use crate::widgets::Task;
 pub use ledger::Ledger;
+use purchase::List;
 
 /// Carries out every step that applies. If the tab `is_past_form`, the first form is taken as sent.
 pub async fn run(
@@ -32,7 +33,7 @@ pub async fn run(
     let steps: Vec<_> = query.flow.steps.iter().filter(|step| query.applies(step)).collect();
     let mut asked = Asked::of(query, settings);
     let (mut epoch, mut found, mut needed) = (Epoch::BEGINNING, Harvest::default(), Vec::new());
-    let mut answer = None;
+    let (mut answer, mut chosen) = (None, Vec::new());
     actor.trace.record().steps.clear();
     for (number, stage) in steps.split_inclusive(|step| step.action.ends_stage()).enumerate() {
         let last = stage[stage.len() - 1];
@@ -47,7 +48,7 @@ pub async fn run(
                 asked.date_order = actor.view().locale.date_order;
             }
             Action::Submit => {
-                let mut tasks: Vec<_> = stage.iter().map(|step| Task::new(step, query)).collect();
+                let mut tasks: Vec<_> = stage.iter().flat_map(|step| Task::all(step, query)).collect();
                 tasks.iter_mut().for_each(|task| task.form = task.form.filter(|_| number == 0));
                 let sent = fill::fill_and_send(actor, &mut tasks).await;
                 actor.trace.record().steps.extend(tasks.iter().filter_map(Task::report));
@@ -63,19 +64,35 @@ pub async fn run(
             }
             Action::ReadOffers => {
                 found = harvest(actor, epoch, &asked).await?;
-                let confirmed = Confirmed::check(std::mem::take(&mut found.findings), &std::mem::take(&mut needed))?;
-                found.keep(&settings.filter)?;
-                if found.offers.is_empty() {
-                    return Ok(Answer::NoResults(confirmed));
+                match found.answer(&std::mem::take(&mut needed), &settings.filter)? {
+                    none @ Answer::NoResults(_) => return Ok(none),
+                    offers => (answer, chosen) = (Some(offers), Vec::new()),
                 }
-                answer = Some(Answer::Offers(found.offers.iter().map(|(offer, _)| offer.clone()).collect(), confirmed));
             }
-            Action::SelectOffer => epoch = purchase::select(actor, &mut found, last, query).await?,
+            Action::SelectOffer if chosen.is_empty() => {
+                let (offer, moment) =
+                    purchase::select(actor, List { found: &found, epoch, asked: &asked }, last, query).await?;
+                (chosen, epoch) = (vec![offer], moment);
+            }
+            Action::SelectOffer => {
+                let next = steps.iter().skip_while(|step| step.id != last.id).nth(1).map_or("", |step| &step.label);
+                if purchase::lists_again(actor, epoch, next).await? {
+                    let back = asked.way_back();
+                    let mut found = harvest(actor, epoch, &back).await?;
+                    found.answer(&[], &settings.filter)?;
+                    let (offer, moment) =
+                        purchase::select(actor, List { found: &found, epoch, asked: &back }, last, query).await?;
+                    chosen.push(offer);
+                    epoch = moment;
+                } else if !Task::new(last, query).is_skippable {
+                    return Err(Stop::new(Reason::NotOffered, "the site has no list for the way back to pick from"));
+                }
+            }
             Action::Pay => {
                 let ledger = Ledger::new(&settings.home, site, query);
                 let order = purchase::Order {
                     asked: &asked,
-                    chosen: &found,
+                    chosen: &chosen,
                     needed: &needed,
                     limit: settings.pay_up_to,
                     ledger,
@@ -92,7 +109,7 @@ pub async fn run(
     if answer.is_none() {
         actor.settle(Whose::Recent).await?;
         let (view, response) = (actor.view(), actor.live.tab.response());
-        site_error(&view, &response).map_or(Ok(()), |error| Err(block(&view, &response).unwrap_or(error)))?;
+        site_error(&view, &response).and_then(|_| turned_away(&view, &response)).map_or(Ok(()), Err)?;
     }
     let confirmed = Confirmed::check(Vec::new(), &needed)?;
     Ok(answer.unwrap_or(Answer::Offers(Vec::new(), confirmed)))
@@ -126,7 +143,5 @@ async fn expect(actor: &mut Actor<'_>, epoch: Epoch, step: &Step, query: &Query)
         text.as_ref().map_or(step.label.clone(), |text| format!("{text:?}")),
         view.news_since(epoch)
     );
-    Err(block(&view, &response)
-        .or_else(|| site_error(&view, &response))
-        .unwrap_or(Stop::new(Reason::Unconfirmed, missing)))
+    Err(turned_away(&view, &response).unwrap_or(Stop::new(Reason::Unconfirmed, missing)))
 }

@@ -11,7 +11,7 @@ use crate::domain::{Answer, Confirmed, Money, Offer, Query, Reason, Step, Stop, 
 use crate::index::{Epoch, View};
 use crate::page::{Aim, Whose};
 use crate::results::{self, Asked, Harvest};
-use crate::widgets::{Halt, Scene, Task, click, overlay, popup};
+use crate::widgets::{Scene, Task, click, overlay, popup};
 
 /// The label of a button that pays, which no other step may press.
 const PAYS: &str = "confirm_payment";
@@ -29,37 +29,43 @@ pub fn check_harmless(view: &View, button: Node<'_>) -> Result<(), Stop> {
     }
 }
 
-/// Presses the button of the offer that the step names, and keeps that offer alone. Returns the moment before.
-pub async fn select(actor: &mut Actor<'_>, found: &mut Harvest, step: &Step, query: &Query) -> Result<Epoch, Stop> {
-    let Some(Value::Text(wanted)) = query.value_of(step) else { return Ok(actor.live.epoch()) };
+/// A list that was read, and what it was read for.
+pub struct List<'a> {
+    pub found: &'a Harvest,
+    pub epoch: Epoch,
+    pub asked: &'a Asked,
+}
+
+/// Presses the button of the offer that the step names. Returns that offer, and the moment before.
+pub async fn select(actor: &mut Actor<'_>, list: List<'_>, step: &Step, query: &Query) -> Result<(Offer, Epoch), Stop> {
+    let wanted = if let Some(Value::Text(wanted)) = query.value_of(step) { wanted } else { String::new() };
     let plain = |text: &str| fold(text).replace(' ', "").trim_start_matches('0').to_owned();
     let is_it = |offer: &Offer| {
         let names = offer.details.number.iter().chain(offer.details.times.first());
         plain(&wanted) == "cheapest" || names.into_iter().any(|name| plain(name) == plain(&wanted))
     };
-    found.offers.retain(|(offer, _)| is_it(offer));
-    found.offers.sort_by_key(|(offer, _)| offer.price.amount);
-    let Some((offer, cell)) = found.offers.first().cloned() else {
+    let fitting = || list.found.offers.iter().map(|(offer, _)| offer).filter(|offer| is_it(offer));
+    let Some(offer) = fitting().min_by_key(|offer| offer.price.amount) else {
         return Err(Stop::new(
             Reason::NotOffered,
             format!("no offer is {wanted:?}; give cheapest, a flight number or a departure time as HH:MM"),
         ));
     };
-    let differs = |(other, _): &(Offer, _)| {
+    let differs = |other: &Offer| {
         if plain(&wanted) == "cheapest" {
             (other.price.currency, other.basis) != (offer.price.currency, offer.basis)
         } else {
             other.details.text != offer.details.text
         }
     };
-    if found.offers.iter().any(differs) {
+    if fitting().any(differs) {
         return Err(Stop::new(Reason::Ambiguous, format!("several offers could be {wanted:?}; give a flight number")));
     }
-    found.offers.truncate(1);
 
+    let changed = || Stop::new(Reason::NotKept, "the offer changed before it could be picked");
+    let cell = list.found.turn_to(actor, list.epoch, list.asked, offer).await?;
     let (view, epoch) = (actor.view(), actor.live.epoch());
-    let cell = view.seen(cell).filter(|cell| offer.details.text.contains(&cell.text()));
-    let cell = cell.ok_or_else(|| Stop::new(Reason::NotOffered, "the offer is on an earlier page of the list"))?;
+    let cell = view.seen(cell).ok_or_else(changed)?;
     let within = || cell.lineage().take_while(|outer| offer.details.text.contains(&outer.text()));
     let only_button = |outer: Node<'_>| {
         let mut buttons = outer.subtree().filter(|node| node.is_seen() && node.is_clickable());
@@ -70,17 +76,23 @@ pub async fn select(actor: &mut Actor<'_>, found: &mut Harvest, step: &Step, que
     let button = button
         .ok_or_else(|| Stop::new(Reason::NotFound, format!("the offer has no button: {:?}", offer.details.text)))?;
     check_harmless(&view, button)?;
-    match click(actor, Aim { witness: Some(cell.id()), ..Aim::at(button.id()) }).await {
-        Ok(()) => Ok(epoch),
-        Err(Halt::Stop(stop)) => Err(stop),
-        Err(Halt::Replan) => Err(Stop::new(Reason::NotKept, "the offer changed before it could be picked")),
-    }
+    click(actor, Aim { witness: Some(cell.id()), ..Aim::at(button.id()) }).await.map_err(|halt| halt.or(changed()))?;
+    Ok((offer.clone(), epoch))
+}
+
+/// Whether the page that follows a pick lists offers again, as against showing the control for the next step.
+pub async fn lists_again(actor: &mut Actor<'_>, epoch: Epoch, next_label: &str) -> Result<bool, Stop> {
+    let is_list = |view: &View| {
+        let has_moved_on = view.index().likely(next_label).any(|each| view.seen(each.control.handle).is_some());
+        if has_moved_on { Some(false) } else { results::has_list(view, epoch).then_some(true) }
+    };
+    Ok(actor.until(PATIENCE_FOR_FORM, is_list).await?.unwrap_or(false))
 }
 
 pub struct Order<'a> {
     pub asked: &'a Asked,
-    /// Holds the offer that was picked, if any was.
-    pub chosen: &'a Harvest,
+    /// The offers that were picked.
+    pub chosen: &'a [Offer],
     /// What the page must show for unsure steps.
     pub needed: &'a [(String, String)],
     /// Unset, nothing is paid.
@@ -111,7 +123,7 @@ pub async fn check_out(actor: &mut Actor<'_>, epoch: Epoch, mut order: Order<'_>
     let (candidate, node) = button.ok_or_else(|| Stop::new(Reason::NotKept, "the pay button went away"))?;
     order.task.note(&Scene::whole(&view), candidate);
     actor.trace.record().steps.extend(order.task.report());
-    let bill = results::bill(&view, node, order.asked, order.chosen.offers.first().map(|(offer, _)| offer))?;
+    let bill = results::bill(&view, node, order.asked, order.chosen)?;
     let (total, confirmed) = (bill.offer.price, Confirmed::check(bill.findings, order.needed)?);
     let Some(limit) = order.limit else { return Ok(Answer::Offers(vec![bill.offer], confirmed)) };
 

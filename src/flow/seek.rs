@@ -8,7 +8,7 @@ use crate::act::Actor;
 use crate::domain::{Action, Reason, Stop};
 use crate::index::View;
 use crate::page::Aim;
-use crate::results::{block, site_error};
+use crate::results::{block, turned_away};
 use crate::widgets::{self, Halt, Scene, State, Task, click, is_on, overlay, popup};
 
 /// How long a page at rest may take to draw a form, through work that we cannot see.
@@ -42,10 +42,8 @@ impl Seeker {
         }
         let (view, response) = (actor.view(), actor.live.tab.response());
         let has_form = view.index().panel.is_some() || tasks.iter().any(|task| task.attempts > 0);
-        if !has_form && response.status >= 400 {
-            return Err(block(&view, &response)
-                .or_else(|| site_error(&view, &response))
-                .expect("an error status is one or the other"));
+        if let Some(stop) = (!has_form && response.status >= 400).then(|| turned_away(&view, &response)).flatten() {
+            return Err(stop);
         }
         if let Some(tab) = self.tab(&view, tasks[at].form).filter(|_| !has_form) {
             self.tried.push(tab.node);
@@ -79,9 +77,7 @@ impl Seeker {
         };
         let appeared = actor.until(if has_form { PATIENCE_FOR_CONTROL } else { PATIENCE_FOR_FORM }, is_there).await?;
         let (view, response) = (actor.view(), actor.live.tab.response());
-        if let Some(stop) =
-            block(&view, &response).or_else(|| site_error(&view, &response)).filter(|_| view.index().panel.is_none())
-        {
+        if let Some(stop) = turned_away(&view, &response).filter(|_| view.index().panel.is_none()) {
             return Err(stop);
         } else if appeared.is_some() || !has_form && !self.has_declined && overlay::decline_page(actor).await? {
             self.has_declined |= appeared.is_none();
@@ -98,9 +94,7 @@ impl Seeker {
             .map(|each| &each.control)
             .filter(|own| own.reach == Reach::Usable && is_on(view, own) != Some(true));
         // A link leaves a page whose form may be on its way.
-        let is_link = |own: &Control| {
-            view.page.get(own.node).and_then(|node| node.attribute("href")).is_some_and(|href| !href.starts_with('#'))
-        };
+        let is_link = |own: &Control| view.page.get(own.node).is_some_and(Node::leads_away);
         usable
             .filter(|own| !self.tried.contains(&own.node) && !is_link(own))
             .min_by_key(|own| own.kind != Kind::Toggle)
@@ -120,8 +114,7 @@ impl Seeker {
             .take(3)
             .find_map(|outer| popup::button(outer, Term::MoreOptions, &view.lexicon));
         let unfolds = worded.filter(|node| is_near(node) && !node.affirms("aria-expanded")).map(Control::button);
-        let is_setting =
-            matches!(tasks[at].step.action, Action::Count | Action::Choose | Action::Tick | Action::Untick);
+        let is_setting = tasks[at].step.action.is_setting();
         let counts = tasks.iter().filter(|task| is_setting && task.step.action == Action::Count);
         let shows_count = counts.flat_map(|task| index.likely(&task.step.label)).map(|each| &each.control);
         let is_button = |control: &&Control| {
@@ -139,9 +132,8 @@ impl Seeker {
             };
             let is_known =
                 tasks.iter().filter_map(Task::control).any(|own| own.node == control.node || own.cell == control.cell);
-            node.is_some_and(|node| {
-                opens(node) && node.attribute("href").is_none() && node.attribute("type") != Some("submit")
-            }) && !is_known
+            node.is_some_and(|node| opens(node) && !node.leads_away() && node.attribute("type") != Some("submit"))
+                && !is_known
         };
         let unexplained = index.controls.iter().filter(is_button).filter(is_unexplained).take(MOST_GUESSES);
         let mut all = shows_count.filter(is_button).chain(&unfolds).chain(unexplained);

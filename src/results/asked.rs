@@ -7,6 +7,7 @@ use crate::domain::money::Currency;
 use crate::domain::{Action, DateOrder, Place, Query, Value};
 
 /// One value that a step set.
+#[derive(Clone)]
 pub struct Wanted<T> {
     /// The parameter or, for a fixed value, the step.
     pub name: String,
@@ -15,7 +16,7 @@ pub struct Wanted<T> {
 }
 
 /// Empty for a page that is read as it stands.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Asked {
     /// In the order of the journey.
     pub places: Vec<Wanted<Place>>,
@@ -24,6 +25,8 @@ pub struct Asked {
     pub texts: Vec<Wanted<String>>,
     /// Each with the label of the chosen option.
     pub choices: Vec<Wanted<String>>,
+    /// Whether the list is of the second leg, on a page that may also show the first.
+    pub is_way_back: bool,
     /// As the form showed it, where it did.
     pub date_order: Option<DateOrder>,
     /// All the text of the page on which the form was sent.
@@ -58,6 +61,13 @@ impl Asked {
             }
         }
         asked
+    }
+
+    pub fn way_back(&self) -> Asked {
+        let mut back = Asked { is_way_back: true, ..self.clone() };
+        back.places.reverse();
+        back.dates.reverse();
+        back
     }
 
     pub fn route(&self) -> Vec<&Place> {

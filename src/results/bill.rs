@@ -14,8 +14,8 @@ pub struct Bill {
     pub findings: Vec<Finding>,
 }
 
-/// `button` is the one that pays, and `chosen` the offer that led here.
-pub fn bill(view: &View, button: Node<'_>, asked: &Asked, chosen: Option<&Offer>) -> Result<Bill, Stop> {
+/// `button` is the one that pays, and `chosen` the offers that led here.
+pub fn bill(view: &View, button: Node<'_>, asked: &Asked, chosen: &[Offer]) -> Result<Bill, Stop> {
     let sheet = Sheet::new(view);
     let is_total = |price: &&Price<'_>| {
         let says = |line: usize| view.lexicon.mentions(Term::Total, &sheet.lines[line].text);
@@ -35,8 +35,11 @@ pub fn bill(view: &View, button: Node<'_>, asked: &Asked, chosen: Option<&Offer>
     } else if sheet.prices.iter().filter(is_total).any(|other| other.amount.sign.text != price.amount.sign.text) {
         return Err(unclear("the page states totals in two currencies"));
     }
-    let currency =
-        currency::resolve(&sheet, price.amount.sign, chosen.map(|offer| offer.price.currency).or(asked.currency))?;
+    let currency = currency::resolve(
+        &sheet,
+        price.amount.sign,
+        chosen.first().map(|offer| offer.price.currency).or(asked.currency),
+    )?;
 
     let mut findings = summary::findings(&sheet, button.order(), |_| true, asked);
     // A review page has other dates than the journey's, such as the passenger's birth.
@@ -44,7 +47,7 @@ pub fn bill(view: &View, button: Node<'_>, asked: &Asked, chosen: Option<&Offer>
     let all = findings.clone();
     findings.retain(|finding| !matches!(finding, Finding::Contradicts { param, .. } if asked.dates.iter().any(|date| date.name == *param) && is_shown(param, &all)));
     let text = view.page.root().map(Node::text).unwrap_or_default();
-    if let Some(own) = chosen.map(|offer| &offer.details) {
+    for own in chosen.iter().map(|offer| &offer.details) {
         let has_time = own.times.first().is_some_and(|first| sheet.times.iter().any(|time| time.clock == *first));
         let has_number = own.number.as_ref().is_some_and(|number| text.replace(' ', "").contains(number));
         let names_other = own.number.is_some() && details::flight_number(&text).is_some() && !has_number && !has_time;
@@ -55,7 +58,11 @@ pub fn bill(view: &View, button: Node<'_>, asked: &Asked, chosen: Option<&Offer>
             ));
         }
     }
-    let details = chosen.map(|offer| offer.details.clone()).unwrap_or_default();
+    let mut details = chosen.first().map(|offer| offer.details.clone()).unwrap_or_default();
+    for back in chosen.iter().skip(1) {
+        details.times.extend(back.details.times.iter().cloned());
+        details.text = format!("{} {}", details.text, back.details.text);
+    }
     let offer = Offer {
         price: Money { amount, currency },
         basis: Basis::Total,

@@ -1,6 +1,6 @@
 //! Decides which of a row's amounts can be paid, and what each covers.
 
-use actiondex_snapshot::Node;
+use actiondex_snapshot::{Node, Term};
 
 use rust_decimal::Decimal;
 
@@ -15,6 +15,9 @@ const LARGER: f32 = 1.15;
 
 /// An extra costs at most one part in this many of a fare.
 const MOST_SHARE_OF_EXTRA: u8 = 3;
+
+/// One part in this many of a fare is no fare, whatever it is called.
+const MOST_SHARE_OF_TRIFLE: u8 = 8;
 
 /// How many fares show where a row has its own.
 const SAMPLES: usize = 4;
@@ -160,6 +163,11 @@ fn choose<'s, 'v>(
             !(is_foreign && (each.price.size < first.size || lead.ends_with(['≈', '~', '(', '（'])))
         });
     }
+    if let [old, new, ..] = &amounts[..]
+        && is_replaced(sheet, row, old.price, new.price)
+    {
+        amounts.remove(0);
+    }
     let is_unit = |each: &Labelled<'_, '_>| matches!(each.basis, Basis::PerPerson | Basis::PerNight | Basis::PerLeg);
     let unit = amounts.iter().find(|each| is_unit(each)).map(|each| each.price);
     let cheapest_total =
@@ -201,6 +209,12 @@ fn choose<'s, 'v>(
         .iter()
         .map(|each| Fare { price: each.price, basis: each.basis, cell: cell(each.price), unit: None })
         .collect();
+    // A fare that is a fraction of the row's first would have a button of its own.
+    let first = fares.first().and_then(|first| first.price.amount.value);
+    fares.retain(|fare| {
+        let is_trifle = fare.price.amount.value.map(|own| own * Decimal::from(MOST_SHARE_OF_TRIFLE)) < first;
+        !is_trifle || fare.cell.subtree().any(Node::is_clickable)
+    });
     if fares.iter().all(|fare| fare.price.amount.value == fares[0].price.amount.value) {
         fares.truncate(1);
         fares.iter_mut().for_each(|fare| fare.unit = unit.filter(|_| fare.basis == Basis::Total));
@@ -246,6 +260,17 @@ fn choose<'s, 'v>(
         fares.truncate(1);
     }
     Ok(fares)
+}
+
+/// "$340 now $289", also with the word on a line of its own.
+fn is_replaced(sheet: &Sheet<'_>, row: Node<'_>, old: &Price<'_>, new: &Price<'_>) -> bool {
+    let printed = |price: &Price<'_>| sheet.lines[price.line].text[price.amount.at.clone()].to_owned();
+    let text = old.node.shared_with(new.node).text();
+    let between = text.split_once(&printed(old)).and_then(|(_, rest)| rest.split_once(&printed(new)));
+    new.amount.value < old.amount.value
+        && !is_small(new, old.amount.value)
+        && old.node.shared_with(new.node) != row
+        && between.is_some_and(|(words, _)| sheet.view.lexicon.says(Term::Now, words))
 }
 
 fn is_small(price: &Price<'_>, beside: Option<Decimal>) -> bool {

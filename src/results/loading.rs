@@ -11,15 +11,15 @@ use crate::widgets::numbers;
 /// A taller box, in pixels, is no progress bar.
 const TALLEST_BAR: f32 = 30.0;
 
-pub enum Sign<'v> {
+pub enum Sign {
     /// A progress bar, a skeleton, or a word.
-    Sure(Node<'v>),
+    Sure(NodeId),
     /// Something moves or is a placeholder, which may be decoration.
     Likely,
 }
 
 /// `rows` are those with a price. A saved page keeps for ever the placeholders of its pictures.
-pub fn sign<'v>(view: &'v View, epoch: Epoch, rows: &[NodeId], is_saved: bool) -> Option<Sign<'v>> {
+pub fn sign(view: &View, epoch: Epoch, rows: &[NodeId], is_saved: bool) -> Option<Sign> {
     let lexicon = &view.lexicon;
     let trails_off = |text: &str| text.trim_end().ends_with("...") || text.trim_end().ends_with('…');
     let says_so =
@@ -52,11 +52,11 @@ pub fn sign<'v>(view: &'v View, epoch: Epoch, rows: &[NodeId], is_saved: bool) -
         if !is_sure && !is_placeholder() || is_beside_the_point(node) {
             continue;
         } else if is_sure && (node.is_text() || !is_in_row()) || !is_sure && !is_saved && !is_in_row() {
-            return Some(Sign::Sure(node));
+            return Some(Sign::Sure(node.id()));
         }
         found = Some(Sign::Likely);
     }
-    found
+    found.or_else(|| shows_progress(view, epoch, rows).then_some(Sign::Likely))
 }
 
 fn is_unfinished(bar: Node<'_>) -> bool {
@@ -66,7 +66,7 @@ fn is_unfinished(bar: Node<'_>) -> bool {
 }
 
 /// Whether the page shows progress without saying so: a bar part of the way along its track, or "14 of 31 sites".
-pub fn shows_progress(view: &View, epoch: Epoch, rows: &[NodeId]) -> bool {
+fn shows_progress(view: &View, epoch: Epoch, rows: &[NodeId]) -> bool {
     const FEWEST_SOURCES: u32 = 6;
     const MOST_SOURCES: u32 = 1000;
     const SHORTEST_TRACK: f32 = 200.0;

@@ -1,6 +1,6 @@
 //! Reads a results page: its offers, whether they answer the query, and whether the list is at its end.
 //!
-//! Only `harvest` waits and clicks. The rest are pure functions of one view of the page.
+//! Only `harvest` and `reader` wait and click. The rest are pure functions of one view of the page.
 
 mod asked;
 mod bill;
@@ -13,6 +13,7 @@ mod labelled;
 mod loading;
 mod more;
 mod prices;
+mod reader;
 mod reading;
 mod rows;
 mod signals;
@@ -22,4 +23,5 @@ mod summary;
 pub use asked::Asked;
 pub use bill::bill;
 pub use harvest::{Harvest, harvest};
-pub use signals::{block, notice, site_error};
+pub use rows::has_list;
+pub use signals::{block, notice, site_error, turned_away};

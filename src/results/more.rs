@@ -1,12 +1,13 @@
 //! Whether a list goes on: the count that the page states, a "show more", a next page.
 
-use actiondex_snapshot::{Flags, Node, NodeId, Term};
+use actiondex_snapshot::{Flags, Lexicon, Node, NodeId, Term, has_words};
 
 use rust_decimal::Decimal;
 
 use super::prices::Sheet;
 use super::rows::is_beside_the_point;
 use crate::domain::dates::dates_in;
+use crate::index::View;
 use crate::widgets::{count_before, is_chosen, numbers};
 
 /// How far from the list, in pixels, its buttons and its count may be.
@@ -114,19 +115,6 @@ pub fn more(sheet: &Sheet<'_>, rows: &[Node<'_>], page: usize) -> Option<More> {
         node.is_seen() && node.is_clickable() && is_near && !is_off && !is_aside
     };
     let below: Vec<_> = view.page.nodes().skip(last.span().end).filter(is_usable).collect();
-    let is_more = |node: &&Node<'_>| {
-        let text = node.text();
-        let counts_rest = text.starts_with(|c: char| c.is_numeric() || c == '+')
-            && text.split(' ').count() <= MOST_WORDS / 2
-            && node.attribute("href").is_none();
-        (counts_rest || view.lexicon.mentions(Term::Increase, &text) && node.attribute("href").is_none())
-            && view.lexicon.mentions(Term::Results, &text)
-            || view.lexicon.reads(Term::ShowMore, **node)
-            || view.lexicon.mentions(Term::ShowMore, &text) && view.lexicon.mentions(Term::Results, &text)
-            || view
-                .lexicon
-                .says(Term::ShowMore, &text.split(['(', '（']).next().unwrap_or_default().replace(char::is_numeric, ""))
-    };
     let is_next = |node: &&Node<'_>| {
         let is_sign = view.lexicon.reads(Term::Next, **node)
             || node.texts().next().is_none()
@@ -183,5 +171,36 @@ pub fn more(sheet: &Sheet<'_>, rows: &[Node<'_>], page: usize) -> Option<More> {
         })
     };
     let as_button = |node: &Node<'_>| More::Button(node.id());
-    below.iter().find(is_more).map(as_button).or_else(turn).or_else(|| only().map(as_button))
+    below
+        .iter()
+        .find(|&&node| offers_more(node, &view.lexicon))
+        .map(as_button)
+        .or_else(turn)
+        .or_else(|| only().map(as_button))
+}
+
+/// "Show more (12)", or a button that speaks of further results: "12 more flights", "Load all hotels".
+fn offers_more(button: Node<'_>, lexicon: &Lexicon) -> bool {
+    let text = button.text();
+    let uncounted = text.split(['(', '（']).next().unwrap_or_default().replace(char::is_numeric, "");
+    let counts_rest =
+        text.starts_with(|c: char| c.is_numeric() || c == '+') && text.split(' ').count() <= MOST_WORDS / 2;
+    let is_further = lexicon.mentions(Term::ShowMore, &text)
+        || !button.leads_away() && (counts_rest || lexicon.mentions(Term::Increase, &text));
+    lexicon.reads(Term::ShowMore, button)
+        || lexicon.says(Term::ShowMore, &uncounted)
+        || is_further && lexicon.mentions(Term::Results, &text)
+}
+
+/// The button that turns back from the page with that number, below its last row.
+pub fn earlier_page(view: &View, last: Node<'_>, page: usize) -> Option<NodeId> {
+    let before = page.checked_sub(1).filter(|&before| before > 0)?;
+    let below = || {
+        let nodes = view.page.nodes().skip(last.span().end);
+        nodes.filter(|node| node.is_seen() && node.is_clickable() && !node.has(Flags::DISABLED))
+    };
+    let is_previous = |node: &Node<'_>| {
+        view.lexicon.reads(Term::Previous, *node) || !has_words(*node) && view.lexicon.is_coded(Term::Previous, *node)
+    };
+    below().find(|node| node.text().parse() == Ok(before)).or_else(|| below().find(is_previous)).map(Node::id)
 }

@@ -1,11 +1,12 @@
 //! All that one view of a results page says.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use actiondex_snapshot::{Flags, Node, NodeId, Term};
+use actiondex_snapshot::{Flags, Line, Node, NodeId, Term, fold};
 use rust_decimal::Decimal;
 
-use super::fare::{Fare, fares};
+use super::fare::fares;
 use super::more::{More, cheaper_tab, more, stated_count};
 use super::prices::Sheet;
 use super::rows::is_alike;
@@ -48,6 +49,10 @@ pub struct Reading {
 }
 
 impl Reading {
+    pub fn is_contradicted(&self) -> bool {
+        self.findings.iter().any(|finding| matches!(finding, Finding::Contradicts { .. }))
+    }
+
     pub fn of(view: &View, brief: &Brief<'_>) -> Result<Reading, Stop> {
         let Brief { epoch, asked, page, .. } = *brief;
         let model = brief.model.as_ref().and_then(|(view, row)| view.page.get(*row));
@@ -60,7 +65,7 @@ impl Reading {
         // A form that comes back with a complaint has its teasers again.
         all.retain(|&row| sheet.times_in(row).len() >= 2 || !asked.form_page.contains(&row.text()));
         let strays = strays(&sheet, &all, asked);
-        if strays.contains(&Some(Stray::Reversed)) && strays.contains(&None) {
+        if strays.contains(&Some(Stray::Reversed)) && strays.contains(&None) && !asked.is_way_back {
             return Err(Stop::new(
                 Reason::UnclearPrice,
                 "the page prices the way out and the way back in separate lists",
@@ -94,7 +99,7 @@ impl Reading {
             return Err(Stop::new(Reason::QueryMismatch, format!("the page lists offers, but says \"{none}\"")));
         }
 
-        let basis = stated_basis(&sheet, begin);
+        let basis = stated_basis(&sheet, begin, all.last().map_or(usize::MAX, |row| row.span().end));
         let mut offers = Vec::new();
         if let Some((feed, root)) = asked.feed.as_ref().zip(view.page.root()) {
             let basis = feed.basis.unwrap_or(Basis::Unknown);
@@ -113,12 +118,25 @@ impl Reading {
             }
         }
         let printed = if asked.feed.is_some() { Vec::new() } else { fares(&sheet, &rows, asked)? };
+        let mut currencies = HashMap::new();
         for (&row, fares) in rows.iter().zip(printed) {
             for fare in &fares {
-                offers.push((
-                    offer(&sheet, row, fare, fares.len() > 1, basis, asked, &offers)?,
-                    if fares.len() > 1 { fare.cell } else { row }.id(),
-                ));
+                let sign = fare.price.amount.sign;
+                let currency = match currencies.get(&sign.text) {
+                    Some(&known) => known,
+                    None => *currencies.entry(&sign.text).or_insert(currency::resolve(&sheet, sign, asked.currency)?),
+                };
+                let (amount, is_family) = (fare.price.amount.value.unwrap_or_default(), fares.len() > 1);
+                let basis = if fare.basis == Basis::Unknown { basis } else { fare.basis };
+                let offer = Offer {
+                    price: Money { amount, currency },
+                    basis,
+                    total: total(amount, basis, asked),
+                    unit_amount: fare.unit.and_then(|unit| unit.amount.value),
+                    fare: is_family.then(|| fare.cell.text()),
+                    details: details::of(&sheet, row, fare.cell),
+                };
+                offers.push((offer, if is_family { fare.cell } else { row }.id()));
             }
         }
         let mut lists: Vec<_> = all.iter().filter_map(|row| Some((row.parent()?, *row))).collect();
@@ -129,20 +147,16 @@ impl Reading {
             })
         };
         let unpriced = siblings().filter(|&row| sheet.prices_in(row).is_empty());
+        let lowest = offers.iter().map(|(offer, _)| offer.unit_amount.unwrap_or(offer.price.amount)).min();
         Ok(Reading {
             listed: match asked.feed {
                 Some(_) => offers.iter().map(|(offer, _)| format!("{} {}", offer.details.text, offer.price)).collect(),
                 None => all.iter().copied().chain(unpriced).map(Node::text).collect(),
             },
             stated_count: stated_count(&sheet, &all),
-            more: more(&sheet, &all, page).or_else(|| more(&sheet, &rows, page)).or_else(|| {
-                cheaper_tab(
-                    &sheet,
-                    &all,
-                    offers.iter().map(|(offer, _)| offer.unit_amount.unwrap_or(offer.price.amount)).min()?,
-                )
-                .filter(|_| page == 1)
-            }),
+            more: more(&sheet, &all, page)
+                .or_else(|| (rows.len() < all.len()).then(|| more(&sheet, &rows, page)).flatten())
+                .or_else(|| cheaper_tab(&sheet, &all, lowest.filter(|_| page == 1)?)),
             last_row: all.last().map(|row| row.id()),
             may_grow_by_scrolling: all.len() >= LONG_LIST || all.last().is_some_and(|row| is_cut_off(*row)),
             is_mixed: siblings().any(|row| !sheet.prices_in(row).is_empty() && !row.texts().any(is_fresh)),
@@ -158,47 +172,32 @@ fn is_cut_off(row: Node<'_>) -> bool {
     row.rect().bottom() > crate::browser::VIEWPORT.1 as f32 || row.lineage().any(|outer| outer.has(Flags::SCROLLS))
 }
 
-/// "All prices are per person", above the list.
-fn stated_basis(sheet: &Sheet<'_>, begin: usize) -> Basis {
+/// "All prices are per person", above the list or else in a note below it.
+fn stated_basis(sheet: &Sheet<'_>, begin: usize, end: usize) -> Basis {
     /// Shorter words, such as "each", say this only beside an amount.
     const SHORTEST_PHRASE: usize = 6;
-    let lines: Vec<_> =
-        summary::lines_above(sheet, begin, |_| true).map(|line| actiondex_snapshot::fold(&line.text)).collect();
-    let is_stated = |&(term, _): &(Term, Basis)| {
-        lines.iter().any(|line| sheet.view.lexicon.find(term, line).any(|at| at.len() >= SHORTEST_PHRASE))
+    let lexicon = &sheet.view.lexicon;
+    let basis_in = |lines: Vec<String>| {
+        let is_stated = |&(term, _): &(Term, Basis)| {
+            lines.iter().any(|line| lexicon.find(term, line).any(|at| at.len() >= SHORTEST_PHRASE))
+        };
+        let mut stated =
+            [(Term::PerPerson, Basis::PerPerson), (Term::PerNight, Basis::PerNight)].into_iter().filter(is_stated);
+        stated.next().filter(|_| stated.next().is_none()).map(|(_, basis)| basis)
     };
-    let mut stated =
-        [(Term::PerPerson, Basis::PerPerson), (Term::PerNight, Basis::PerNight)].into_iter().filter(is_stated);
-    match (stated.next(), stated.next()) {
-        (Some((_, basis)), None) => basis,
-        _ => Basis::Unknown,
-    }
-}
-
-fn offer(
-    sheet: &Sheet<'_>,
-    row: Node<'_>,
-    fare: &Fare<'_, '_>,
-    is_family: bool,
-    stated: Basis,
-    asked: &Asked,
-    earlier: &[(Offer, NodeId)],
-) -> Result<Offer, Stop> {
-    let (amount, sign) = (fare.price.amount.value.unwrap_or_default(), fare.price.amount.sign);
-    let is_same_sign = sheet.prices.iter().all(|price| price.amount.sign.text == sign.text);
-    let currency = match earlier.last().filter(|_| is_same_sign) {
-        Some((offer, _)) => offer.price.currency,
-        None => currency::resolve(sheet, sign, asked.currency)?,
+    let is_note = |&(at, line): &(usize, &Line<'_>)| {
+        let is_about_fees =
+            lexicon.mentions(Term::NotFare, &line.text) && !lexicon.mentions(Term::Including, &line.text);
+        line.parts[0].1.order() >= end
+            && !sheet.has_price(at)
+            && !is_about_fees
+            && !lexicon.says(Term::PerPerson, &line.text)
     };
-    let basis = if fare.basis == Basis::Unknown { stated } else { fare.basis };
-    Ok(Offer {
-        price: Money { amount, currency },
-        basis,
-        total: total(amount, basis, asked),
-        unit_amount: fare.unit.and_then(|unit| unit.amount.value),
-        fare: is_family.then(|| fare.cell.text()),
-        details: details::of(sheet, row, fare.cell),
-    })
+    basis_in(summary::lines_above(sheet, begin, |_| true).map(|line| fold(&line.text)).collect())
+        .or_else(|| {
+            basis_in(sheet.lines.iter().enumerate().filter(is_note).map(|(_, line)| fold(&line.text)).collect())
+        })
+        .unwrap_or(Basis::Unknown)
 }
 
 /// The price for the whole party or stay.

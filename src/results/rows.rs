@@ -6,6 +6,7 @@ use actiondex_snapshot::{Kind, Node, Term};
 
 use super::prices::Sheet;
 use crate::domain::dates::dates_in;
+use crate::index::{Epoch, View};
 use crate::widgets::count_before;
 use crate::widgets::popup::button;
 
@@ -36,7 +37,7 @@ pub fn find<'v>(
     }
     let is_like_model = |node: &Node<'_>| {
         model.is_some_and(|model| {
-            first_class(model).is_some() && is_alike(model, *node) && model.entry().depth == node.entry().depth
+            model.first_class().is_some() && is_alike(model, *node) && model.entry().depth == node.entry().depth
         })
     };
     let mut alike: Vec<_> =
@@ -99,17 +100,13 @@ fn is_card(node: Node<'_>) -> bool {
         || node.parent().is_some_and(|list| list.children().any(|other| other != node && is_alike(other, node)))
 }
 
-fn first_class(node: Node<'_>) -> Option<&str> {
-    node.attribute("class").and_then(|class| class.split_whitespace().next())
-}
-
 /// Made from one template: the same tag and first class or, without classes, the same parts.
 pub fn is_alike(a: Node<'_>, b: Node<'_>) -> bool {
     let has_class = |node: Node<'_>, class| {
         node.attribute("class").is_some_and(|own| own.split_whitespace().any(|each| each == class))
     };
     a.tag() == b.tag()
-        && match (first_class(a), first_class(b)) {
+        && match (a.first_class(), b.first_class()) {
             (Some(one), Some(other)) => has_class(b, one) || has_class(a, other),
             _ => {
                 a.parent() == b.parent()
@@ -248,4 +245,11 @@ fn lone_card<'v>(sheet: &Sheet<'v>, price: Node<'v>) -> Option<Node<'v>> {
     boxes.find(|&outer| {
         outer.subtree().any(Node::is_heading) && is_about_something(sheet, outer) && outer.subtree().any(books)
     })
+}
+
+/// Whether rows that can be picked have come since a moment.
+pub fn has_list(view: &View, epoch: Epoch) -> bool {
+    let sheet = Sheet::new(view);
+    let is_pickable = |&row: &Node<'_>| sheet.times_in(row).len() >= 2 && is_bookable(&sheet, row);
+    find(&sheet, |node| epoch.precedes(node), None).is_some_and(|rows| rows.iter().any(is_pickable))
 }

@@ -39,6 +39,11 @@ pub fn challenge_over(view: &View, response: &Response) -> Option<Stop> {
     (is_covered || REFUSALS.contains(&response.status)).then(|| block(view, response)).flatten()
 }
 
+/// Why a page lacks what we came for, where that is the site's doing.
+pub fn turned_away(view: &View, response: &Response) -> Option<Stop> {
+    block(view, response).or_else(|| site_error(view, response))
+}
+
 pub fn site_error(view: &View, response: &Response) -> Option<Stop> {
     if response.status >= 400 {
         return Some(Stop::new(Reason::SiteError, format!("the site answered {}", response.status)));

@@ -172,7 +172,7 @@ fn places(sheet: &Sheet<'_>, statements: &[Statement], asked: &Asked) -> Vec<Fin
             _ => {}
         }
     }
-    let [from, to] = &asked.places[..] else { return findings };
+    let ([from, to], false) = (&asked.places[..], asked.is_way_back) else { return findings };
     // The first line that has both ends says which way the journey goes: "to Rome from Oslo" is Oslo to Rome.
     let direction = statements.iter().find_map(|line| {
         let position = |end| line.places.iter().position(|each| each.asked == Some(end));

@@ -110,8 +110,8 @@ pub async fn drive(
     }
     let known = tasks.iter().find_map(|task| task.date_order).or(before.locale.date_order);
     let Some(pattern) = stated
-        .or_else(|| Pattern::usual(known?, &shown(&before, control), before.locale.date_separator))
-        .or(Pattern::usual(DateOrder::MonthFirst, "", None).filter(|_| date.day() > 12))
+        .or_else(|| Some(Pattern::usual(known?, &shown(&before, control), before.locale.date_separator)))
+        .or((date.day() > 12).then(|| Pattern::usual(DateOrder::MonthFirst, "", None)))
     else {
         return Err(Stop::new(
             Reason::Ambiguous,

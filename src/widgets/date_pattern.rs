@@ -45,7 +45,7 @@ impl Pattern {
     }
 
     /// The locale's order, with the separator of the date that the field holds, or else the locale's.
-    pub fn usual(order: DateOrder, value: &str, separator: Option<char>) -> Option<Pattern> {
+    pub fn usual(order: DateOrder, value: &str, separator: Option<char>) -> Pattern {
         let is_iso = value.parse::<Date>().is_ok();
         let order = if is_iso { DateOrder::YearFirst } else { order };
         let separator = value
@@ -53,7 +53,7 @@ impl Pattern {
             .find(|c| ['/', '.', '-'].contains(c))
             .or(separator)
             .unwrap_or(if order == DateOrder::YearFirst { '-' } else { '/' });
-        Some(Pattern { order, separator, has_short_year: false })
+        Pattern { order, separator, has_short_year: false }
     }
 
     pub fn write(self, date: Date) -> String {

@@ -197,6 +197,10 @@ impl Judge<'_> {
         fold(airport.name).split(' ').filter(is_own).any(|word| has_word(folded, word))
     }
 
+    pub fn is_its_country(self, text: &str) -> bool {
+        self.place.city.is_some_and(|city| self.countries(city).any(|name| name == fold(text)))
+    }
+
     fn countries(self, city: &City) -> impl Iterator<Item = String> {
         std::iter::once(city.country_name).chain(self.locale.countries.get(city.country).map(String::as_str)).map(fold)
     }

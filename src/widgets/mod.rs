@@ -38,14 +38,16 @@ pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>) -> State {
         (_, Some(Value::Date(day))) => date::inspect(task, scene, day),
         (_, Some(Value::Count(count))) => party::inspect(task, scene, count),
         (_, Some(Value::Choice(option))) => choice::inspect(task, scene, &option),
-        (_, None) => task.locate(scene).map(|control| State::direct([crate::act::Act::click(control.handle)], true)),
+        (_, None | Some(Value::Counts(_))) => {
+            task.locate(scene).map(|control| State::direct([crate::act::Act::click(control.handle)], true))
+        }
     };
     state.unwrap_or_else(|other| other)
 }
 
 /// As [`inspect`], within a popup. A task that it has nothing for has no state.
 pub fn inspect_in_popup(task: &mut Task<'_>, scene: &Scene<'_>) -> Option<State> {
-    let is_setting = matches!(task.step.action, Action::Count | Action::Choose | Action::Tick | Action::Untick);
+    let is_setting = task.step.action.is_setting();
     let state =
         is_setting.then(|| inspect(task, scene)).filter(|state| !matches!(state, State::Absent | State::Hidden))?;
     if let State::Holds = state {

@@ -133,9 +133,7 @@ fn outside(view: &View, cover: NodeId, layers: &[Node<'_>]) -> Option<NodeId> {
 
 /// The button behind which a consent layer may keep its "reject". A link would lead away from the form.
 fn settings(layer: Node<'_>, view: &View) -> Option<NodeId> {
-    button(layer, Term::Settings, &view.lexicon)
-        .filter(|node| node.attribute("href").is_none_or(|href| href.starts_with('#')))
-        .map(Node::id)
+    button(layer, Term::Settings, &view.lexicon).filter(|node| !node.leads_away()).map(Node::id)
 }
 
 /// A close button with no words, known only by its name in the source.

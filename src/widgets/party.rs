@@ -1,6 +1,6 @@
 //! How many: a stepper, a number field, a select, or a button that opens one of those.
 
-use actiondex_snapshot::{Choice, Control, Flags, Kind, Reach, Term, fold};
+use actiondex_snapshot::{Choice, Control, Flags, Kind, Node, Reach, Term, fold};
 
 use super::field::is_editable;
 use super::numbers::{counts_beside, numbers};
@@ -33,6 +33,7 @@ pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>, wanted: u32) -> Result<St
         .likely(label)
         .find(|each| wanted == 0 && each.control.reach == Reach::Usable && value(&each.control) > Some(0));
     let choice = match scene.index.choose_among(label, |each| each.control.kind != Kind::Button) {
+        _ if let Some(nth) = task.nth => nth_choice(scene, label, nth),
         Choice::None if scene.popup.is_none() => scene.index.choose(label),
         Choice::Clear(first) | Choice::Contested(first, _) if wanted == 0 => Choice::Clear(stray.unwrap_or(first)),
         Choice::Contested(a, b)
@@ -42,11 +43,13 @@ pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>, wanted: u32) -> Result<St
         }
         other => other,
     };
-    if let Some(state) = inspect_row(task, scene, wanted) {
+    // A list's 0 is a value like any other, and not the same as nothing.
+    let is_none = wanted == 0 && task.nth.is_none();
+    if let Some(state) = task.nth.is_none().then(|| inspect_row(task, scene, wanted)).flatten() {
         return Ok(state);
     }
     let control = match task.accept(scene, choice) {
-        Err(State::Absent) if wanted > 0 => return Ok(pick_row(task, scene, |text| number(text) == Some(wanted))),
+        Err(State::Absent) if !is_none => return Ok(pick_row(task, scene, |text| number(text) == Some(wanted))),
         other => other?,
     };
     let now = value(&control);
@@ -55,16 +58,27 @@ pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>, wanted: u32) -> Result<St
     Ok(match (control.kind, control.steps, now) {
         (Kind::Select, ..) => {
             let options = &scene.node(&control)?.facts().options;
-            let is_blank = wanted == 0 && now.is_none();
+            let is_blank = is_none && now.is_none();
             if is_blank {
                 State::Holds
             } else {
-                select(scene, &control, options.iter().find(|each| number(each) == Some(wanted)), &wanted.to_string())
+                select(
+                    scene,
+                    &control,
+                    options
+                        .iter()
+                        .filter(|each| number(each) == Some(wanted))
+                        .min_by_key(|each| each.contains('<') || !each.starts_with(char::is_numeric)),
+                    &wanted.to_string(),
+                )
             }
         }
         _ if now == Some(wanted) => State::Holds,
         (_, None, Some(now))
-            if task.is_set_out_of_sight && scene.popup.is_none() && (wanted..=task.party).contains(&now) =>
+            if task.is_set_out_of_sight
+                && task.nth.is_none()
+                && scene.popup.is_none()
+                && (wanted..=task.party).contains(&now) =>
         {
             State::Holds
         }
@@ -81,9 +95,16 @@ pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>, wanted: u32) -> Result<St
             }
         }
         _ if is_typed => type_count(&control, wanted),
-        (_, _, None) if task.is_set || wanted == 0 => State::Holds,
+        (_, _, None) if task.is_set || is_none => State::Holds,
         _ => State::Opens(control),
     })
+}
+
+/// The label's controls count in the order of the page.
+fn nth_choice<'v>(scene: &Scene<'v>, label: &str, nth: usize) -> Choice<'v> {
+    let mut all: Vec<_> = scene.index.likely(label).filter(|each| each.control.reach == Reach::Usable).collect();
+    all.sort_by_key(|each| scene.view.page.get(each.control.node).map(Node::order));
+    all.get(nth).map_or(Choice::None, |own| Choice::Clear(own))
 }
 
 /// A row of buttons numbered 1, 2, 3, with the label's word before it.

@@ -8,16 +8,18 @@ use super::field::{aim_at, click, enter};
 use super::fit::{Fit, Judge};
 use super::suggestion;
 use super::text::{select, type_into};
-use super::{Halt, Scene, State, Task, shown};
+use super::{Halt, Scene, State, Task, is_chosen, shown};
 use crate::act::{Act, Actor};
 use crate::browser::Key;
-use crate::domain::route::codes_in;
+use crate::domain::route::{codes_in, mentions};
 use crate::domain::{Place, Reason, Stop};
 use crate::index::View;
 use crate::page::Aim;
 
 /// How long a page at rest may take to show a list, or the real input, through work that we cannot see.
 const PATIENCE: Duration = Duration::from_millis(300);
+
+const MOST_TABS: usize = 12;
 
 pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>, place: &Place) -> Result<State, State> {
     let control = task.locate(scene)?;
@@ -118,6 +120,15 @@ pub async fn drive(actor: &mut Actor<'_>, task: &mut Task<'_>, control: &Control
     if pick.is_none() {
         pick = actor.until(PATIENCE, |view| list.pick(view)).await?;
     }
+    // A panel that cannot be searched may keep the place under another tab, or under its country.
+    let tabs = if pick.is_none() && input.is_none() { list.tabs(&actor.view()) } else { Vec::new() };
+    for tab in tabs {
+        click(actor, Aim::at(tab)).await?;
+        pick = actor.until(Actor::GLANCE, |view| list.pick(view)).await?;
+        if pick.is_some() {
+            break;
+        }
+    }
     let Some(pick) = pick else {
         let mut seen = std::collections::HashSet::new();
         rows.retain(|row| seen.insert(row.clone()));
@@ -201,6 +212,18 @@ impl List<'_> {
         suggestion::rows(view.texts().filter(|&text| {
             is_offered(&text) && !own.is_some_and(|own| own.contains(text) && !is_floating_in(own, text))
         }))
+    }
+
+    /// The rows that are no places and may bring up others: the place's country, and then the tabs.
+    fn tabs(&self, view: &View) -> Vec<NodeId> {
+        let rows = self.rows(view);
+        let is_tab = |row: &&suggestion::Row<'_>| {
+            let has_chosen = |bar: Node<'_>| bar.children().any(|each| is_chosen(each, &view.lexicon));
+            row.node.role() == "tab"
+                || row.node.parent().is_some_and(has_chosen) && mentions(&row.text(), &[], |_| false).is_empty()
+        };
+        let countries = rows.iter().filter(|row| judge(view, self.place).is_its_country(&row.text()));
+        countries.chain(rows.iter().filter(is_tab)).map(|row| row.node.id()).take(MOST_TABS).collect()
     }
 
     fn pick(&self, view: &View) -> Option<Pick> {

@@ -42,12 +42,10 @@ pub fn rows<'p>(texts: impl Iterator<Item = Node<'p>>) -> Vec<Row<'p>> {
 fn row_around(text: Node<'_>) -> Node<'_> {
     let outer = || text.element().lineage().take(MOST_LEVELS);
     let small = || outer().take_while(|node| node.rect().height <= TALLEST_ROW);
-    let first_class =
-        |node: Node<'_>| node.attribute("class").and_then(|class| class.split(' ').next()).map(String::from);
     let is_repeated = |node: &Node<'_>| {
         let is_twin = |other: Node<'_>| {
             other.tag() == node.tag()
-                && first_class(other) == first_class(*node)
+                && other.first_class() == node.first_class()
                 && other.children().count() == node.children().count()
         };
         node.has(Flags::BLOCK)

@@ -14,6 +14,8 @@ pub struct Task<'q> {
     /// The lexicon's form that its label belongs to.
     pub form: Option<&'q str>,
     pub value: Option<Value>,
+    /// For one number of a list, which of the label's controls is its own.
+    pub nth: Option<usize>,
     /// The sum of the query's counts, which a button may show in place of each.
     pub party: u32,
     /// Whether a page may have no control for it.
@@ -73,6 +75,13 @@ pub enum Halt {
     Stop(Stop),
 }
 
+impl Halt {
+    /// For a caller that cannot plan again.
+    pub fn or(self, changed: Stop) -> Stop {
+        if let Halt::Stop(stop) = self { stop } else { changed }
+    }
+}
+
 impl From<Stop> for Halt {
     fn from(stop: Stop) -> Halt {
         Halt::Stop(stop)
@@ -110,6 +119,13 @@ impl<'v> Scene<'v> {
 }
 
 impl<'q> Task<'q> {
+    /// One task or, for a list, one for each of its numbers.
+    pub fn all(step: &'q Step, query: &'q Query) -> Vec<Task<'q>> {
+        let Some(Value::Counts(list)) = query.value_of(step) else { return vec![Task::new(step, query)] };
+        let task = |(nth, count)| Task { value: Some(Value::Count(count)), nth: Some(nth), ..Task::new(step, query) };
+        list.into_iter().enumerate().map(task).collect()
+    }
+
     pub fn new(step: &'q Step, query: &'q Query) -> Task<'q> {
         let mut earlier: Vec<_> = step.after.iter().collect();
         for other in query.flow.steps.iter().rev() {
@@ -124,6 +140,7 @@ impl<'q> Task<'q> {
             party: query.values().map(|(_, value)| if let Value::Count(count) = value { *count } else { 0 }).sum(),
             is_set_out_of_sight: false,
             value: query.value_of(step),
+            nth: None,
             is_skippable: step.optional || step.param.as_ref().is_some_and(|param| query.is_default(param)),
             is_near_payment: step.confirmed_by.is_empty()
                 && query.flow.steps.iter().any(|other| other.action == Action::Pay),

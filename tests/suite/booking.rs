@@ -96,3 +96,38 @@ fn a_continue_button_that_pays_is_not_pressed() {
     assert_eq!(book(&User::new(), &site, "cheapest", &[])["status"], "needs_review");
     assert!(site.requests("/pay").is_empty());
 }
+
+fn airline_listing(flights: &str, back: &str) -> Site {
+    let pages =
+        [("/", FLIGHT_FORM), ("/results", flights), ("/back", back), ("/passenger", PASSENGER), ("/review", REVIEW)];
+    Site::serve(pages.into_iter().fold(Router::new(), |routes, (path, html)| routes.route(path, page(html))))
+}
+
+#[test]
+fn an_offer_on_an_earlier_page_can_be_picked() {
+    let paged = r#"<html lang="en-US"><meta charset="utf-8"><h1>SFO to JFK</h1><ul id="l"></ul><p><button>1</button> <button>2</button> <button>3</button><script>
+      const show = (page) => (l.innerHTML = [0, 1].map((n) => `<li>SK ${page}${n}0 0${page}:${n}5 – 14:40 $${page}${n}9 <a href="/passenger?flight=${page}${n}0">Select</a>`).join(''));
+      onclick = ({ target }) => target.matches('button') && show(target.textContent); show(1);</script>"#;
+    let site = airline_listing(paged, "");
+    assert_ok(&book(&User::new(), &site, "cheapest", &[]));
+    assert_eq!(site.requests("/passenger?"), ["flight=100"]);
+}
+
+#[test]
+fn the_way_back_is_picked_where_the_site_lists_it_next() {
+    let back = r#"<html lang="en-US"><meta charset="utf-8"><h1>JFK to SFO, 16 March 2037</h1><ul>
+      <li>SK 80 08:00 – 11:30 $150 <a href="/passenger?back=80">Select</a><li>SK 82 18:10 – 21:40 $170 <a href="/passenger?back=82">Select</a></ul>"#;
+    let round_trip = |flight: &str| {
+        let mut order = order("cheapest");
+        (order["return"], order["return_flight"]) = (json!("2037-03-16"), json!(flight));
+        order
+    };
+    let orders = [round_trip("cheapest"), round_trip("18:10")];
+    let site = airline_listing(&FLIGHTS.replace("/passenger", "/back"), back);
+    User::new().batch("flight-booking", &site.url, &orders, &[]).iter().for_each(assert_ok);
+    assert_eq!(site.requests("/passenger?"), ["back=80", "back=82"]);
+
+    let results = User::new().batch("flight-booking", &airline_listing(FLIGHTS, "").url, &orders, &[]);
+    assert_ok(&results[0]);
+    assert_refused(&results[1], "not_offered");
+}

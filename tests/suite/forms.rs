@@ -179,3 +179,22 @@ fn the_only_button_of_a_form_sends_it_whatever_it_says() {
             .contains("c=2037-03-09")
     );
 }
+
+#[test]
+fn each_child_gets_its_age() {
+    let fields = r#"<label>Children <select name="k" onchange="g.innerHTML = [...Array(+value).keys()].map((n) =>
+      `<label>Age of child ${n + 1} <select name=age><option>Choose<option>2 years<option>5 years<option>9 years</select></label>`).join('')">
+      <option>0<option>1<option>2</select></label><span id="g"></span><p><button>"#;
+    let query = sent("<p><button>", fields, json!({"children": 2, "child_ages": "9, 5"}));
+    assert!(query.ends_with("&k=2&age=9+years&age=5+years"), "{query}");
+    assert_eq!(search(FLIGHT_FORM, json!({"children": 2, "child_ages": [9]})).0["reason"], "bad_input");
+}
+
+#[test]
+fn a_city_is_found_under_another_tab_of_a_panel_that_has_no_search() {
+    let panel = r#"<input name="a" id="a" readonly onclick="k.hidden = false"></label><div id="k" hidden style="position:absolute;background:#fff">
+      <ul><li class="on">Popular<li>A-M<li>N-Z</ul><p id="l"><button type="button">Boston</button></div><label><script>
+      k.onclick = ({ target }) => { if (target.matches('button')) { a.value = target.textContent; k.hidden = true; }
+        else l.innerHTML = `<button type="button">${target.textContent.includes('N-Z') ? 'San Francisco' : 'Denver'}</button>`; };</script>"#;
+    assert!(sent(ORIGIN, panel, json!({})).starts_with("a=San+Francisco&"));
+}
