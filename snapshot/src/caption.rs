@@ -60,7 +60,8 @@ impl<'p> Surroundings<'p> {
             let is_bare = draft.kind == Kind::Toggle && draft.labels.is_empty() && node.texts().next().is_none();
             let mut captions: Vec<_> = cell.texts().filter(|&text| self.is_free(text)).take(MOST_TEXTS).collect();
             if draft.labels.is_empty() && !captions.iter().any(|text| text.facts().text.contains(char::is_alphabetic)) {
-                captions.extend(self.nearest_free_text(cell, is_bare));
+                let nearest = self.nearest_free_text(cell, is_bare);
+                captions.extend(nearest.filter(|&text| draft.kind != Kind::Button || !self.names_another(text, cell)));
             }
             let source = if is_bare { Source::Label } else { Source::Caption };
             captions.iter().for_each(|text| add(source, &text.facts().text));
@@ -85,6 +86,13 @@ impl<'p> Surroundings<'p> {
         let fits =
             |node: &Node<'_>| self.root.contains(*node) && !others_in(*node) && node.rect().height <= most_height;
         draft.node.lineage().take(MOST_CELL_LEVELS).take_while(fits).last().unwrap_or(draft.node)
+    }
+
+    /// Whether a control that follows the text is closer to it, as a field is to its caption and a shortcut is not.
+    fn names_another(&self, text: Node<'p>, cell: Node<'p>) -> bool {
+        let first = self.occupied.get(self.occupied.partition_point(|&at| at < text.order()));
+        let other = first.filter(|&&at| at < cell.order()).and_then(|&at| cell.page().between(at..at + 1).next());
+        other.is_some_and(|other| other.rect().distance(text.rect()) < cell.rect().distance(text.rect()))
     }
 
     /// The closest text that belongs to no control: before the cell on its row or above it, or else after it.

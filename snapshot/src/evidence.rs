@@ -36,6 +36,8 @@ struct Reading<'l> {
     hits: Vec<Hit<'l>>,
     ruled_out: Vec<LabelId>,
     shapes: Vec<Term>,
+    /// Whether what a person reads on it speaks of a date.
+    is_about_date: bool,
     ends_pair: bool,
 }
 
@@ -45,6 +47,8 @@ const MOST_PAIR_DISTANCE: f32 = 200.0;
 const MOST_OPTIONS: usize = 12;
 /// A short word that leads a text counts while the text says no more than this.
 const MOST_BULK_AFTER_LEAD: usize = 24;
+/// A text with a date that says more than this is a teaser, and no field's value.
+const MOST_BULK_OF_DATES: usize = 32;
 /// Shorter texts are too often one slip away from another word.
 const LEAST_BULK_OF_NEAR_MISS: usize = 7;
 
@@ -90,27 +94,44 @@ pub(crate) fn claims(page: &Page, controls: &[Control], lexicon: &Lexicon) -> Ve
 
 fn read<'l>(control: &Control, node: Node<'_>, lexicon: &'l Lexicon) -> Reading<'l> {
     let mut reading = Reading::default();
+    let mut is_dated = node.attribute("type") == Some("date");
     for (source, text) in &control.texts {
         let is_code = matches!(source, Source::Name | Source::Token);
         let folded = if is_code { fold_identifier(text) } else { fold(text) };
         reading.add(*source, &folded, lexicon);
-        for shape in [Term::Place, Term::Date] {
-            let looks_so = if shape == Term::Date { has_numeric_date(text) } else { has_code_in_brackets(text) };
-            if lexicon.find(shape, &folded).next().is_some() || looks_so && !is_code {
+        let is_value = matches!(source, Source::Own | Source::Value);
+        let shows_date = !is_code && has_numeric_date(text)
+            || is_value && (has_short_date(text) || has_named_date(&folded, lexicon));
+        for (shape, looks_so) in [(Term::Place, !is_code && has_code_in_brackets(text)), (Term::Date, shows_date)] {
+            if looks_so || lexicon.find(shape, &folded).next().is_some() {
                 reading.shapes.push(shape);
+                reading.is_about_date |= shape == Term::Date && !is_code && *source != Source::Caption;
             }
         }
+        is_dated |= is_value && shows_date && bulk(&folded) <= MOST_BULK_OF_DATES;
     }
     reading.shapes.extend((!date_selects(node).is_empty()).then_some(Term::Date));
     let mut offered = Reading::default();
     if node.facts().options.len() <= MOST_OPTIONS {
         node.facts().options.iter().for_each(|option| offered.add(Source::Own, &fold(option), lexicon));
     }
+    // "Who's flying?" is plain enough on a control that offers nothing but numbers.
+    let is_numbered =
+        !node.facts().options.is_empty() && node.facts().options.iter().all(|each| each.starts_with(char::is_numeric));
+    for hit in reading.hits.iter_mut().filter(|_| is_numbered || control.kind == Kind::Stepper) {
+        let weights = lexicon.weights.text;
+        if hit.strength == weights.short_word_leading && lexicon.label(hit.label).controls.contains(&Kind::Stepper) {
+            hit.strength = weights.short_word;
+        }
+    }
     let shown = reading.hits.iter().filter(|hit| !matches!(hit.source, Source::Name | Source::Token));
     let choices: Vec<Hit<'l>> = shown.chain(&offered.hits).copied().collect();
     for (id, (_, label)) in lexicon.labels.iter().enumerate() {
         let own = choices.iter().filter(|hit| label.options.contains(&lexicon.labels[hit.label].0));
         reading.hits.extend(own.map(|hit| Hit { label: id, source: Source::Options, ..*hit }));
+        if is_dated && label.shape == Some(Term::Date) && !node.leads_away() {
+            reading.hits.push(Hit { label: id, source: Source::Structure, strength: 1.0, phrase: "shows a date" });
+        }
         if label.role == Some(Role::Submit) && node.attribute("type") == Some("submit") {
             reading.hits.push(Hit { label: id, source: Source::Structure, strength: 1.0, phrase: "type=submit" });
         }
@@ -213,6 +234,12 @@ impl<'l> Reading<'l> {
                 .any(|hit| lexicon.labels[hit.label].0 == *name && matches!(hit.source, Source::Aria | Source::Label))
         };
         labels.retain(|&id| !lexicon.label(id).yields_to.iter().any(is_worded));
+        // "Return: add a date" is no choice of a trip.
+        if self.is_about_date && matches!(control.kind, Kind::Text | Kind::Button) {
+            let is_option =
+                |id: LabelId| lexicon.labels.iter().any(|(_, other)| other.options.contains(&lexicon.labels[id].0));
+            labels.retain(|&id| lexicon.label(id).options.is_empty() && !is_option(id));
+        }
         let claim = |id: LabelId| {
             let label = lexicon.label(id);
             let by_own_text = matches!(label.role, Some(Role::Option | Role::Submit));
@@ -235,6 +262,25 @@ impl<'l> Reading<'l> {
 /// Three numbers joined by slashes, dots or dashes.
 fn has_numeric_date(text: &str) -> bool {
     text.split(' ').any(|word| word.split(['/', '.', '-']).filter(|part| part.parse::<u16>().is_ok()).count() == 3)
+}
+
+/// "06.01." and "6/1", but no decimal.
+fn has_short_date(text: &str) -> bool {
+    let is_part = |part: &str| part.parse().is_ok_and(|number: u8| (1..=31).contains(&number));
+    text.split([' ', '(', '（']).any(|word| {
+        let parts = word.split_once('/').or_else(|| word.strip_suffix('.')?.split_once('.'));
+        parts.is_some_and(|(a, b)| is_part(a) && is_part(b)) && word != "24/7"
+    })
+}
+
+/// A month's name with a number on one side: "4 jan", "March 9", "3月9日".
+fn has_named_date(folded: &str, lexicon: &Lexicon) -> bool {
+    let is_number = |word: Option<&str>| word.is_some_and(|word| word.contains(|c: char| c.is_ascii_digit()));
+    lexicon.find(Term::Month, folded).any(|at| {
+        // "9 de marzo"
+        let before = folded[..at.start].split_whitespace().rfind(|&word| word != "de");
+        is_number(before) || is_number(folded[at.end..].split_whitespace().next())
+    })
 }
 
 /// Three capitals in brackets, as airports are written.

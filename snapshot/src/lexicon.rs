@@ -143,9 +143,9 @@ impl Lexicon {
         self.label(self.label_id(label)?).shape
     }
 
-    /// Whether a label is the second of a pair.
-    pub fn follows_another(&self, label: &str) -> bool {
-        self.label_id(label).is_some_and(|id| self.label(id).follows.is_some())
+    /// For the second label of a pair, the first.
+    pub fn leader_of(&self, label: &str) -> Option<&str> {
+        self.label(self.label_id(label)?).follows.as_deref()
     }
 
     /// The labels whose words a folded text holds, each with where it stands.

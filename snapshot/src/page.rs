@@ -233,6 +233,11 @@ impl<'p> Node<'p> {
         self.attribute("href").is_some_and(|href| !stays(href))
     }
 
+    /// Whether it says that it brings up more.
+    pub fn opens_popup(self) -> bool {
+        self.role() == "combobox" || self.attribute("aria-haspopup").or(self.attribute("aria-expanded")).is_some()
+    }
+
     /// The class that usually names the template it was made from.
     pub fn first_class(self) -> Option<&'p str> {
         self.attribute("class")?.split_whitespace().next()
@@ -247,7 +252,7 @@ impl<'p> Node<'p> {
     }
 
     /// The node itself, then its parent, and so on.
-    pub fn lineage(self) -> impl Iterator<Item = Node<'p>> {
+    pub fn lineage(self) -> impl Iterator<Item = Node<'p>> + Clone {
         std::iter::successors(Some(self), |node| node.parent())
     }
 

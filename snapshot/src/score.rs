@@ -169,10 +169,7 @@ impl Scorer<'_, '_> {
                         .flat_map(|name| index.likely(name))
                         .any(|each| each.control.node == control.node)
                 };
-                let opens = || {
-                    ["aria-haspopup", "aria-expanded"].iter().any(|name| node.attribute(name).is_some())
-                        || lexicon.reads(Term::MoreOptions, node)
-                };
+                let opens = || node.opens_popup() || lexicon.reads(Term::MoreOptions, node);
                 let is_floating =
                     || node.lineage().any(|outer| outer.has(Flags::FLOATING) && !outer.contains(panel.node));
                 (is_near
@@ -205,8 +202,11 @@ impl Scorer<'_, '_> {
         }
         let suitable = || self.panels.iter().filter(|panel| belongs_to(panel.form));
         let holding = self.panels.iter().find(|panel| panel.node.contains(node));
-        let beside =
-            |panel: &&Panel<'_>| node.is_seen() && panel.node.rect().distance(node.rect()) <= weights.beside_pixels;
+        let beside = |panel: &&Panel<'_>| {
+            node.is_seen()
+                && !(is_link(node) && self.lexicon.label(label).shape.is_some())
+                && panel.node.rect().distance(node.rect()) <= weights.beside_pixels
+        };
         let (Some(best), Some(panel)) = (suitable().next(), holding.or_else(|| suitable().find(beside))) else {
             return (0.0, false);
         };

@@ -19,14 +19,15 @@ pub(crate) fn gather<'p>(root: Node<'p>, mut drafts: Vec<Draft<'p>>, lexicon: &L
         .filter_map(|number| Some((number.element(), buttons_beside(number, &drafts, lexicon)?)))
         .collect();
     for (node, (minus, plus)) in found {
-        let labels = drafts.iter().find(|draft| draft.node == node).map(|draft| draft.labels.clone());
         let around = minus.shared_with(plus);
-        drafts.retain(|draft| ![node, minus, plus, around].contains(&draft.node));
+        // The labels may be those of a field that is kept for screen readers.
+        let is_part = |draft: &Draft<'_>| {
+            [node, minus, plus, around].contains(&draft.node)
+                || draft.node.tag() == "input" && !draft.node.is_seen() && around.contains(draft.node)
+        };
+        let labels = drafts.extract_if(.., |draft| is_part(draft)).flat_map(|draft| draft.labels).collect();
         let at = drafts.partition_point(|draft| draft.node.order() < node.order());
-        drafts.insert(
-            at,
-            Draft { node, kind: Kind::Stepper, labels: labels.unwrap_or_default(), steps: Some((minus, plus)) },
-        );
+        drafts.insert(at, Draft { node, kind: Kind::Stepper, labels, steps: Some((minus, plus)) });
     }
     drafts
 }

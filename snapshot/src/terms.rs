@@ -12,6 +12,8 @@ pub enum Term {
     Place,
     /// Says that a field holds a date.
     Date,
+    /// A month's name, which beside a number shows that a field holds a date.
+    Month,
     /// The day in a date pattern such as `dd/mm/yyyy`.
     DayPattern,
     MonthPattern,
@@ -31,6 +33,8 @@ pub enum Term {
     Consent,
     /// Unfolds more of a form.
     MoreOptions,
+    /// Leads to a form's next fields.
+    Onward,
     /// A class or state name for the chosen one of several.
     Selected,
     /// A class name for something that cannot be chosen.

@@ -16,7 +16,7 @@ macro_rules! built_in {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../lexicons/", $name, ".toml")))),*] };
 }
 
-const ALWAYS: [(&str, &str); 2] = built_in!("labels", "en");
+const ALWAYS: [(&str, &str); 3] = built_in!("labels", "en", "months");
 const LANGUAGES: &[(&str, &str)] = &built_in!(
     "zh-Hans", "zh-Hant", "ja", "ko", "de", "fr", "es", "it", "pt", "nl", "pl", "ru", "tr", "sv", "da", "ar", "th",
     "vi", "id"

@@ -103,6 +103,15 @@ pub fn months_in(text: &str, locale: &Locale) -> Vec<Month> {
             [Number { value, .. }, Mark('月'), ref after @ ..] => (value, after),
             [Mark('/' | '-'), Number { value, digits: ..=2 }, ref after @ ..] if leading.is_some() => (value, after),
             [Number { value, digits: ..=2 }, Mark('/'), Number { digits: 4, .. }, ..] => (value, &after[2..]),
+            // "2027.06." and "06.2027", but not "2027.06.01".
+            [Number { value, digits: ..=2 }, ref after @ ..]
+                if matches!(
+                    (leading, after),
+                    (Some(_), [] | [Mark(_) | Other, ..]) | (None, [Number { digits: 4, .. }, ..])
+                ) =>
+            {
+                (value, after)
+            }
             _ => (0, &rest[1..]),
         };
         rest = after;
@@ -238,7 +247,7 @@ fn tokens(text: &str, locale: &Locale) -> Vec<Token> {
                     let shortened = locale
                         .months
                         .iter()
-                        .find(|(name, _)| word.len() >= SHORTEST_ABBREVIATION && name.starts_with(word));
+                        .find(|(name, _)| word.chars().count() >= SHORTEST_ABBREVIATION && name.starts_with(word));
                     let other = if word.chars().count() <= 2 && word != "to" { Particle } else { Other };
                     (Some(shortened.map_or(other, |&(_, month)| Name(month))), word.len())
                 }
@@ -297,7 +306,9 @@ mod tests {
     #[test]
     fn reads_months_from_headings() {
         let months = |text| months_in(text, &Locale::sample(None, "month", "."));
-        for text in ["September 2027", "2027年9月", "2027年 9月", "Sept. 2027", "09/2027", "2027-09"] {
+        for text in
+            ["September 2027", "2027年9月", "2027年 9月", "Sept. 2027", "09/2027", "2027-09", "2027. 9.", "09.2027"]
+        {
             assert_eq!(months(text), [Month { year: Some(2027), month: 9 }], "{text}");
         }
         assert_eq!(months("December 2027 January 2028")[1], Month { year: Some(2028), month: 1 });

@@ -18,6 +18,17 @@ pub struct Flow {
     pub steps: Vec<Step>,
 }
 
+impl Flow {
+    /// The labels of the options that any step may choose for a label.
+    pub fn options_of(&self, label: &str) -> Vec<String> {
+        let steps = || self.steps.iter().filter(|step| step.label == label);
+        let fixed = steps().filter_map(|step| step.value.as_ref()?.as_str());
+        let listed =
+            steps().filter_map(|step| self.params.get(step.param.as_ref()?)).flat_map(|param| param.choices.values());
+        fixed.map(String::from).chain(listed.cloned()).collect()
+    }
+}
+
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Param {

@@ -119,7 +119,10 @@ impl Signs {
             if glued_before || after.starts_with(is_letter) && sign.text.ends_with(is_letter) {
                 continue;
             }
-            let leading = number_after(after).map(|at| hit.end() + at.start..hit.end() + at.end);
+            // One character is a unit that follows its number. Before a number, it ends another word, as in 인원 2.
+            let is_unit =
+                sign.text.chars().count() == 1 && sign.text.starts_with(|c: char| c.is_alphabetic() && c >= '\u{2E80}');
+            let leading = number_after(after).filter(|_| !is_unit).map(|at| hit.end() + at.start..hit.end() + at.end);
             let trailing = number_before(before);
             if let Some(last) =
                 amounts.last_mut().filter(|last| trailing.as_ref().is_some_and(|at| at.start < last.at.end))

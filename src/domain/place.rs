@@ -74,7 +74,13 @@ impl Place {
 
     fn new(asked: &str, airport: Option<&'static Airport>, city: Option<&'static City>) -> Place {
         let names = match city {
-            Some(city) => city.names().map(fold).filter(|name| name.len() >= SHORTEST_NAME).collect(),
+            Some(city) => {
+                // "City" ends the official name, and not the one in use: 경주시.
+                let bare = city
+                    .names()
+                    .filter_map(|name| name.strip_suffix(['市', '시']).filter(|rest| rest.chars().count() > 1));
+                city.names().chain(bare).map(fold).filter(|name| name.len() >= SHORTEST_NAME).collect()
+            }
             None => {
                 vec![fold(airport.map_or(asked, |airport| airport.name).split([',', '，']).next().unwrap_or_default())]
             }

@@ -47,16 +47,18 @@ impl Seeker {
         }
         if let Some(tab) = self.tab(&view, tasks[at].form).filter(|_| !has_form) {
             self.tried.push(tab.node);
-            return match click(actor, Aim::at(tab.handle)).await {
-                Err(Halt::Stop(stop)) => Err(stop),
-                _ => Ok(Found::Change),
-            };
+            return press(actor, tab.handle).await;
         } else if !has_form && !self.has_declined && overlay::decline_page(actor).await? {
             self.has_declined = true;
             return Ok(Found::Change);
         } else if let Some(opener) = self.opener(&view, tasks, at).filter(|_| has_form) {
             self.tried.push(opener.node);
             return Ok(Found::Opener(opener));
+        } else if let Some(onward) = onward(&view, &tasks[at]).filter(|onward| !self.tried.contains(onward)) {
+            self.tried.push(onward);
+            // The fields so far may be folded away now.
+            tasks.iter_mut().filter(|task| task.attempts > 0).for_each(|task| task.is_set_out_of_sight = true);
+            return press(actor, onward).await;
         }
 
         // A prompt may disable the form under it.
@@ -83,7 +85,7 @@ impl Seeker {
             self.has_declined |= appeared.is_none();
             return Ok(Found::Change);
         }
-        Err(missing(&view, task, &state))
+        Err(missing(&view, task, &state, has_form))
     }
 
     /// The tab or link that brings up the form.
@@ -126,10 +128,7 @@ impl Seeker {
                 .page
                 .get(control.node)
                 .filter(|&node| is_setting && panel.is_some_and(|panel| panel.contains(node)));
-            let opens = |node: Node<'_>| {
-                node.attribute("aria-haspopup").or(node.attribute("aria-expanded")).is_some()
-                    || widgets::shown(view, control).contains(char::is_numeric)
-            };
+            let opens = |node: Node<'_>| node.opens_popup() || widgets::shown(view, control).contains(char::is_numeric);
             let is_known =
                 tasks.iter().filter_map(Task::control).any(|own| own.node == control.node || own.cell == control.cell);
             node.is_some_and(|node| opens(node) && !node.leads_away() && node.attribute("type") != Some("submit"))
@@ -141,14 +140,29 @@ impl Seeker {
     }
 }
 
-fn missing(view: &View, task: &Task<'_>, state: &State) -> Stop {
+async fn press(actor: &mut Actor<'_>, button: NodeId) -> Result<Found, Stop> {
+    match click(actor, Aim::at(button)).await {
+        Err(Halt::Stop(stop)) => Err(stop),
+        _ => Ok(Found::Change),
+    }
+}
+
+/// The "Continue" of a search form that asks for its fields a few at a time.
+fn onward(view: &View, task: &Task<'_>) -> Option<NodeId> {
+    let is_field = matches!(task.step.action, Action::Place | Action::Date) && task.form.is_some();
+    let panel = view.page.get(view.index().panel.filter(|_| is_field)?)?;
+    let button = panel.lineage().take(2).find_map(|outer| popup::button(outer, Term::Onward, &view.lexicon))?;
+    (!button.leads_away()).then_some(button.id())
+}
+
+fn missing(view: &View, task: &Task<'_>, state: &State, has_form: bool) -> Stop {
     let label = &task.step.label;
     if let State::Hidden = state {
         return Stop::new(
             Reason::NotKept,
             format!("a hidden control for {label} holds a value that was not asked for"),
         );
-    } else if view.index().panel.is_none() && overlay::is_consent_page(view) {
+    } else if !has_form && overlay::is_consent_page(view) {
         return Stop::new(Reason::Consent, "the page asks for consent, and will not go");
     }
     let best =

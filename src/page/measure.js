@@ -19,7 +19,9 @@ const UNRENDERED = 1 << 16;
 const FADED = 1 << 17;
 const CLIPPED = 1 << 18;
 const POINTING = 1 << 19;
-const HANDED_DOWN = UNRENDERED | FADED | CLIPPED | POINTING | STRUCK;
+/** What is absolutely positioned escapes a clip unless it is placed from within that clip. */
+const HELD = 1 << 20;
+const HANDED_DOWN = UNRENDERED | FADED | CLIPPED | HELD | POINTING | STRUCK;
 
 const ATTRIBUTES = /^(id|class|name|type|role|href|title|alt|label|placeholder|autocomplete|datetime|max|aria-.*|data-.*)$/;
 const LONGEST_ATTRIBUTE = 200;
@@ -53,13 +55,14 @@ function measure(element, outer) {
   // A style sheet may leave a popup a little transparent for good; a script does so only while it fades.
   if (Number(opacity) < (/** @type {HTMLElement} */ (element).style?.opacity ? 1 : NEARLY_OPAQUE)) state |= opacity === '0' ? FADED : TRANSLUCENT;
   if (style.textDecorationLine.includes('line-through')) state |= STRUCK;
-  if (position === 'fixed') state &= ~CLIPPED;
+  if (position === 'fixed' || (position === 'absolute' && !(state & HELD))) state &= ~(CLIPPED | HELD);
   if (position === 'fixed' || position === 'absolute') state |= isOffPage(box, position) ? FLOATING | FADED : FLOATING;
   if (position === 'absolute' && /^rect\([01]px,? [01]px/.test(style.clip)) state |= FADED;
   if (overflowY !== 'visible' && display !== 'inline' && element !== document.body && element.parentNode !== document) {
     if (display !== 'contents' && (box.height <= SLIT || box.width <= SLIT)) state |= CLIPPED;
     if (overflowY !== 'hidden' && element.scrollHeight > element.clientHeight + SLIT) state |= SCROLLS;
   }
+  if (state & CLIPPED && (position !== 'static' || style.transform !== 'none')) state |= HELD;
   const points = cursor === 'pointer' || cursor === 'not-allowed';
   if ((points && !(outer & POINTING)) || element.hasAttribute('onclick')) state |= POINTER;
   if (cursor === 'not-allowed') state |= DISABLED;

@@ -95,6 +95,15 @@ pub fn fares<'s, 'v>(sheet: &'s Sheet<'v>, rows: &[Node<'v>], asked: &Asked) -> 
             .into_iter()
             .for_each(|each| each.is_extra = false);
     }
+    // A fare family's tile names the bags that it includes.
+    for (amounts, &row) in all.iter_mut().zip(rows) {
+        let Some(plain) = amounts.iter().find(|each| is_plain(each)).map(|each| each.price) else { continue };
+        let tile = |price: &Price<'v>| own_box(row, price.node, |outer| sheet.prices_in(outer).len() > 1);
+        for each in amounts.iter_mut().filter(|each| !is_small(each.price, plain.amount.value)) {
+            let own = tile(each.price);
+            each.is_extra &= !(is_parallel(each.price, plain) && is_alike(own, tile(plain)) && is_pickable(own));
+        }
+    }
     let lowest = all.iter().flatten().filter(|each| is_plain(each)).filter_map(|each| each.price.amount.value).min();
     let is_in_doubt = |row: &Vec<Labelled<'_, '_>>| {
         !row.iter().any(|each| !each.is_extra) && row.iter().any(|each| !is_small(each.price, lowest))
@@ -213,7 +222,7 @@ fn choose<'s, 'v>(
     let first = fares.first().and_then(|first| first.price.amount.value);
     fares.retain(|fare| {
         let is_trifle = fare.price.amount.value.map(|own| own * Decimal::from(MOST_SHARE_OF_TRIFLE)) < first;
-        !is_trifle || fare.cell.subtree().any(Node::is_clickable)
+        !is_trifle || is_pickable(fare.cell)
     });
     if fares.iter().all(|fare| fare.price.amount.value == fares[0].price.amount.value) {
         fares.truncate(1);
@@ -225,15 +234,11 @@ fn choose<'s, 'v>(
     });
     let is_family = |fare: &Fare<'_, 'v>| {
         let is_named = fare.cell.tag() == "td"
-            || fare.cell.subtree().any(Node::is_clickable)
+            || is_pickable(fare.cell)
             || fare.cell.texts().count() > 1
             || fare.cell.text().contains(' ');
-        let (own, first) = (fare.price, fares[0].price);
-        let is_parallel = own.size.max(first.size) < LARGER * own.size.min(first.size)
-            && own.node.tag() == first.node.tag()
-            && own.node.entry().depth == first.node.entry().depth;
         is_named
-            && is_parallel
+            && is_parallel(fare.price, fares[0].price)
             && is_alike(fare.cell, fares[0].cell)
             && fares.iter().filter(|other| other.cell == fare.cell).count() == 1
     };
@@ -271,6 +276,17 @@ fn is_replaced(sheet: &Sheet<'_>, row: Node<'_>, old: &Price<'_>, new: &Price<'_
         && !is_small(new, old.amount.value)
         && old.node.shared_with(new.node) != row
         && between.is_some_and(|(words, _)| sheet.view.lexicon.says(Term::Now, words))
+}
+
+/// In the same type and at the same place in their boxes.
+fn is_parallel(a: &Price<'_>, b: &Price<'_>) -> bool {
+    a.size.max(b.size) < LARGER * a.size.min(b.size)
+        && a.node.tag() == b.node.tag()
+        && a.node.entry().depth == b.node.entry().depth
+}
+
+fn is_pickable(cell: Node<'_>) -> bool {
+    cell.subtree().any(Node::is_clickable)
 }
 
 fn is_small(price: &Price<'_>, beside: Option<Decimal>) -> bool {

@@ -36,6 +36,7 @@ pub struct Labelled<'s, 'v> {
 pub fn own_box<'v>(row: Node<'v>, node: Node<'v>, is_too_wide: impl Fn(Node<'v>) -> bool) -> Node<'v> {
     node.lineage()
         .take_while(|&outer| outer != row && row.contains(outer) && !is_too_wide(outer))
+        .filter(|outer| outer.rect().area() > 0.0)
         .last()
         .unwrap_or(node)
 }
@@ -60,7 +61,9 @@ pub fn column_heads<'v>(sheet: &Sheet<'v>, first: Node<'v>) -> Vec<Node<'v>> {
     let texts: Vec<_> = sheet.lines[at].parts.iter().map(|&(_, text)| text).collect();
     let is_tab =
         |text: &Node<'_>| text.lineage().any(|outer| matches!(outer.role(), "tab" | "radio") || outer.tag() == "label");
-    if is_spread(&sheet.lines[at])
+    let is_header = texts.len() > 1
+        && texts.iter().all(|text| text.lineage().any(|outer| outer.tag() == "th" || outer.role() == "columnheader"));
+    if (is_header || is_spread(&sheet.lines[at]))
         && !sheet.has_price(at)
         && texts[0].rect().gap_y(first.rect()) <= NEAR
         && !texts.iter().any(is_tab)
@@ -97,6 +100,7 @@ pub fn label<'s, 'v>(
             () if says(Term::PerPerson) => Basis::PerPerson,
             () if says(Term::Total) || is_stay || is_party() => Basis::Total,
             () if says(Term::Nights) && !text.contains(char::is_numeric) => Basis::PerNight,
+            () if text.contains('/') && count_before(lexicon, Term::Nights, text) == Some(1) => Basis::PerNight,
             () => Basis::Unknown,
         }
     };

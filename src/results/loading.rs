@@ -36,7 +36,9 @@ pub fn sign(view: &View, epoch: Epoch, rows: &[NodeId], is_saved: bool) -> Optio
                     node.lineage().any(|outer| outer.is_clickable() || rows.contains(&outer.id()))
                         || is_beside_the_point(node)
                 };
-                found = found.or((is_fresh && trails_off(&node.facts().text) && !is_aside()).then_some(Sign::Likely));
+                let text = &node.facts().text;
+                let hints = || trails_off(text) || lexicon.mentions(Term::Loading, text);
+                found = found.or((is_fresh && hints() && !is_aside()).then_some(Sign::Likely));
                 continue;
             }
             () if node.role() == "progressbar" || node.tag() == "progress" => is_fresh && is_unfinished(node),

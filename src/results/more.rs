@@ -84,7 +84,11 @@ pub fn is_progress(text: &str) -> bool {
 pub fn cheaper_tab(sheet: &Sheet<'_>, rows: &[Node<'_>], lowest: Decimal) -> Option<More> {
     let first = rows.first()?;
     let lower = sheet.prices.iter().filter(|price| {
-        price.node.order() < first.order() && price.amount.value.is_some_and(|value| value + Decimal::ONE <= lowest)
+        let is_listed =
+            || rows.iter().flat_map(|&row| sheet.prices_in(row)).any(|own| own.amount.value == price.amount.value);
+        price.node.order() < first.order()
+            && price.amount.value.is_some_and(|value| value + Decimal::ONE <= lowest)
+            && !is_listed()
     });
     let is_it = |tab: &Node<'_>| {
         let text = tab.text();
@@ -115,6 +119,9 @@ pub fn more(sheet: &Sheet<'_>, rows: &[Node<'_>], page: usize) -> Option<More> {
         node.is_seen() && node.is_clickable() && is_near && !is_off && !is_aside
     };
     let below: Vec<_> = view.page.nodes().skip(last.span().end).filter(is_usable).collect();
+    // Under such a list, a bare "Next" goes on to the checkout.
+    let is_picked_by_radio =
+        last.subtree().any(|node| node.attribute("type") == Some("radio") || node.role() == "radio");
     let is_next = |node: &&Node<'_>| {
         let is_sign = view.lexicon.reads(Term::Next, **node)
             || node.texts().next().is_none()
@@ -129,7 +136,7 @@ pub fn more(sheet: &Sheet<'_>, rows: &[Node<'_>], page: usize) -> Option<More> {
                 is_progress(&text.element().text()) && text.rect().read_before(node.rect(), view.page.right_to_left)
             })
         };
-        view.lexicon.reads(Term::NextPage, **node)
+        view.lexicon.reads(Term::NextPage, **node) && !(is_picked_by_radio && view.lexicon.reads(Term::Next, **node))
             || is_sign && beside().any(|text| text.facts().text.contains(char::is_numeric))
             || node.texts().next().is_none()
                 && is_after_count()

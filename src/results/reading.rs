@@ -14,9 +14,13 @@ use super::strays::{Stray, strays};
 use super::{Asked, currency, details, feed, rows, signals, summary};
 use crate::domain::{Basis, Finding, Money, Offer, Reason, Stop};
 use crate::index::{Epoch, View};
+use crate::widgets::count_before;
 
 /// A list of this many rows may be the first helping of one that grows as it is scrolled.
 const LONG_LIST: usize = 8;
+
+/// A shorter "sold out", in bytes, may be said of one day in a strip.
+const SHORTEST_SENTENCE: usize = 30;
 
 /// What is known before a view is read.
 pub struct Brief<'a> {
@@ -75,8 +79,10 @@ impl Reading {
         let begin = rows.first().or(all.first()).map_or(usize::MAX, |row| row.order());
         let is_notice =
             |text: Node<'_>| is_fresh(text) && text.order() < begin && !text.lineage().any(Node::is_clickable);
-        let is_gone =
-            |text: Node<'_>| is_notice(text) && asked.nights().is_some() && text.lineage().any(Node::is_heading);
+        let is_gone = |text: Node<'_>| {
+            let is_sentence = all.is_empty() && text.facts().text.len() >= SHORTEST_SENTENCE;
+            is_notice(text) && (is_sentence || asked.nights().is_some() && text.lineage().any(Node::is_heading))
+        };
         let none =
             signals::notice(view, Term::NoResults, is_notice).or_else(|| signals::notice(view, Term::SoldOut, is_gone));
         if let Some(none) = none.as_ref().filter(|_| rows.is_empty()) {
@@ -127,7 +133,10 @@ impl Reading {
                     None => *currencies.entry(&sign.text).or_insert(currency::resolve(&sheet, sign, asked.currency)?),
                 };
                 let (amount, is_family) = (fare.price.amount.value.unwrap_or_default(), fares.len() > 1);
-                let basis = if fare.basis == Basis::Unknown { basis } else { fare.basis };
+                let basis = match (fare.basis, basis) {
+                    (Basis::Unknown, Basis::Unknown) if !is_family && names_stay(&sheet, row, asked) => Basis::Total,
+                    (Basis::Unknown, stated) | (stated, _) => stated,
+                };
                 let offer = Offer {
                     price: Money { amount, currency },
                     basis,
@@ -174,16 +183,19 @@ fn is_cut_off(row: Node<'_>) -> bool {
 
 /// "All prices are per person", above the list or else in a note below it.
 fn stated_basis(sheet: &Sheet<'_>, begin: usize, end: usize) -> Basis {
-    /// Shorter words, such as "each", say this only beside an amount.
-    const SHORTEST_PHRASE: usize = 6;
+    /// Each with its shortest phrase, in bytes. Shorter ones, such as "each" and "total", say this only beside an amount.
+    const BASES: [(Term, Basis, usize); 3] =
+        [(Term::PerPerson, Basis::PerPerson, 6), (Term::PerNight, Basis::PerNight, 6), (Term::Total, Basis::Total, 10)];
     let lexicon = &sheet.view.lexicon;
     let basis_in = |lines: Vec<String>| {
-        let is_stated = |&(term, _): &(Term, Basis)| {
-            lines.iter().any(|line| lexicon.find(term, line).any(|at| at.len() >= SHORTEST_PHRASE))
+        let is_stated = |&(term, _, shortest): &(Term, Basis, usize)| {
+            lines.iter().any(|line| lexicon.find(term, line).any(|at| at.len() >= shortest))
         };
-        let mut stated =
-            [(Term::PerPerson, Basis::PerPerson), (Term::PerNight, Basis::PerNight)].into_iter().filter(is_stated);
-        stated.next().filter(|_| stated.next().is_none()).map(|(_, basis)| basis)
+        // "The total price per person" is not the party's.
+        match BASES.into_iter().filter(is_stated).map(|(_, basis, _)| basis).collect::<Vec<_>>()[..] {
+            [only] | [only, Basis::Total] => Some(only),
+            _ => None,
+        }
     };
     let is_note = |&(at, line): &(usize, &Line<'_>)| {
         let is_about_fees =
@@ -198,6 +210,13 @@ fn stated_basis(sheet: &Sheet<'_>, begin: usize, end: usize) -> Basis {
             basis_in(sheet.lines.iter().enumerate().filter(is_note).map(|(_, line)| fold(&line.text)).collect())
         })
         .unwrap_or(Basis::Unknown)
+}
+
+/// "3 nights, 1 room" somewhere on a card that says nothing of a price for each night.
+fn names_stay(sheet: &Sheet<'_>, row: Node<'_>, asked: &Asked) -> bool {
+    let (lexicon, text) = (&sheet.view.lexicon, row.text());
+    asked.nights().is_some_and(|nights| count_before(lexicon, Term::Nights, &text) == Some(nights))
+        && !lexicon.mentions(Term::PerNight, &text)
 }
 
 /// The price for the whole party or stay.

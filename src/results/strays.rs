@@ -182,7 +182,10 @@ fn by_date(sheet: &Sheet<'_>, row: Node<'_>, asked: &Asked) -> Option<Stray> {
         (Some(nights), _) => {
             let is_other_stay =
                 |text: String| matches!(dates(&text)[..], [a, b] if !is_asked(a, asked) || !is_asked(b, asked));
-            let lengths: Vec<_> = texts().filter_map(|text| count_before(lexicon, Term::Nights, &text)).collect();
+            let lengths: Vec<_> = texts()
+                .filter(|text| !lexicon.mentions(Term::PerNight, text))
+                .filter_map(|text| count_before(lexicon, Term::Nights, &text))
+                .collect();
             texts().any(is_other_stay)
                 || lengths.iter().any(|&own| own > 1) && !lengths.contains(&nights) && sheet.prices_in(row).len() == 1
         }

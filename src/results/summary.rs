@@ -49,20 +49,22 @@ impl Statement {
 
 /// `end` is where the results begin, in document order.
 pub fn findings(sheet: &Sheet<'_>, end: usize, is_fresh: impl Fn(Node<'_>) -> bool, asked: &Asked) -> Vec<Finding> {
-    let statements: Vec<_> = lines_above(sheet, end, &is_fresh)
-        .map(|line| Statement {
-            places: places_in(sheet, &line.text, asked),
-            dates: dates_in(&line.text, &sheet.view.locale),
-            is_heading: line.parts[0].1.lineage().any(Node::is_heading),
-            text: line.text,
-        })
-        .collect();
+    let statement = |line: Line<'_>| Statement {
+        places: places_in(sheet, &line.text, asked),
+        dates: dates_in(&line.text, &sheet.view.locale),
+        is_heading: line.parts[0].1.lineage().any(Node::is_heading),
+        text: line.text,
+    };
+    let statements: Vec<_> = lines_above(sheet, end, &is_fresh).map(statement).collect();
     let mut findings = places(sheet, &statements, asked);
     findings.extend(dates(&statements, asked));
     findings.extend(controls(sheet, end, &is_fresh, asked, &findings));
     findings.extend(stacked_date(sheet, end, asked, &findings));
     findings.extend(nights(sheet, &statements, asked));
-    findings.extend(counts(sheet, &statements, asked));
+    let party = Some(counts(sheet, &statements, asked)).filter(|stated| !stated.is_empty());
+    findings.extend(
+        party.unwrap_or_else(|| counts(sheet, &basket(sheet).into_iter().map(statement).collect::<Vec<_>>(), asked)),
+    );
     findings.extend(choices(sheet, &statements, asked));
     findings.extend(texts(&statements, asked));
     findings.extend(address(sheet, asked));
@@ -110,6 +112,16 @@ pub fn lines_above<'v>(
             };
             Line::join(line.parts.iter().map(|&(_, text)| text).filter(is_stated))
         })
+}
+
+/// The lines of a side panel that adds up the trip.
+fn basket<'v>(sheet: &Sheet<'v>) -> Vec<Line<'v>> {
+    let is_basket = |node: &Node<'_>| {
+        (node.tag() == "aside" || node.role() == "complementary")
+            && sheet.view.lexicon.mentions(Term::Total, &node.text())
+    };
+    let texts = sheet.view.page.nodes().filter(is_basket).flat_map(Node::texts);
+    Line::join(texts.filter(|text| !text.lineage().any(|outer| outer.is_clickable() || outer.tag() == "label")))
 }
 
 pub fn places_in(sheet: &Sheet<'_>, text: &str, asked: &Asked) -> Vec<Mention> {
@@ -264,8 +276,10 @@ fn nights(sheet: &Sheet<'_>, statements: &[Statement], asked: &Asked) -> Option<
 fn counts(sheet: &Sheet<'_>, statements: &[Statement], asked: &Asked) -> Vec<Finding> {
     let finding = |count: &Wanted<u32>| {
         let stated = statements.iter().flat_map(|line| {
-            let facts =
-                line.parts().filter(|part| line.is_summary(asked) || part.split_whitespace().count() <= MOST_WORDS / 2);
+            let facts = line.parts().filter(|part| {
+                line.is_summary(asked)
+                    || part.rsplit(':').next().is_some_and(|value| value.split_whitespace().count() <= MOST_WORDS / 2)
+            });
             facts
                 .map(|part| counts_beside(&sheet.view.lexicon, &count.label, part))
                 .filter(|numbers| !numbers.is_empty())

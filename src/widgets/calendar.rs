@@ -21,6 +21,7 @@ type Day<'p> = (i8, Node<'p>);
 
 /// The padding from a neighbouring month is at most two weeks, so a longer run of days is a month of its own.
 const LEAST_DAYS: usize = 15;
+const DAYS_OF_A_WEEK: usize = 7;
 /// How many days in a row may show a holiday's name instead of a number.
 const LONGEST_GAP: i8 = 3;
 /// How many levels above its number a day's cell may be.
@@ -111,8 +112,11 @@ fn heading<'p>(grid: Node<'p>, days: &[Day<'p>], runs: &[Vec<Day<'p>>], locale: 
         let worded =
             outer.subtree().filter(|&node| node.is_seen() && !node.facts().text.is_empty() && !is_among_days(node));
         let lines = Line::join(worded);
+        // Tuesday is "mar" in several languages.
+        let is_weekdays = |line: &Line<'_>| line.parts.len() >= DAYS_OF_A_WEEK && !line.text.contains(char::is_numeric);
         let mut months: Vec<_> = lines
             .iter()
+            .filter(|line| !is_weekdays(line))
             .flat_map(|line| months_in(&line.text, locale).into_iter().map(|month| (month, line.node())))
             .collect();
         if months.iter().any(|(month, _)| month.year.is_some()) {
@@ -141,7 +145,10 @@ fn cell(number: Node<'_>) -> impl Iterator<Item = Node<'_>> {
 }
 
 fn stated_date(node: Node<'_>, locale: &Locale) -> Option<Date> {
-    let telling = node.facts().attributes.iter().filter(|(name, _)| name != "class");
+    // A script's own notes may count months from 0, unless they are in ISO form.
+    let is_note =
+        |name: &str, value: &str| (name.starts_with("data-") || name == "id") && value.parse::<Date>().is_err();
+    let telling = node.facts().attributes.iter().filter(|(name, value)| name != "class" && !is_note(name, value));
     telling.flat_map(|(_, value)| dates_in(value, locale)).find_map(|printed| printed.exact())
 }
 
@@ -152,6 +159,10 @@ impl<'p> Sheet<'p> {
         let node = numbered
             .or_else(|| self.grid.subtree().find(|&node| node.is_seen() && stated_date(node, locale) == Some(date)))?;
         Some((node.element(), cell(node).last().unwrap_or(node.element())))
+    }
+
+    pub fn is_floating(&self) -> bool {
+        self.grid.lineage().any(|outer| outer.has(Flags::FLOATING))
     }
 
     pub fn last_day(&self) -> Node<'p> {
@@ -209,7 +220,16 @@ pub fn arrows<'p>(sheets: &[Sheet<'p>], forward: bool, lexicon: &Lexicon) -> Vec
         let is_beside_heading = last.heading.is_some_and(|heading| heading.rect().same_row(node.rect()));
         match () {
             () if worded(wanted, node) => Some((0, 0)),
-            () if has_words(node) => None,
+            () if has_words(node) => {
+                let text = node.text();
+                let says = |term| lexicon.mentions(term, &text);
+                let is_title =
+                    sheets.iter().filter_map(|sheet| sheet.heading).any(|own| own.contains(node) || node.contains(own));
+                let is_over = side > 0.0 && node.rect().y < first.grid.rect().y && !is_title && !says(Term::Confirm);
+                let is_it = says(wanted) || forward && says(Term::ShowMore);
+                // A wrong button shows itself by not turning the calendar.
+                (!says(opposite) && !says(Term::Leap) && (is_it || is_over)).then_some((if is_it { 1 } else { 3 }, 1))
+            }
             () if coded(wanted, node) && !coded(opposite, node) => Some((1, 0)),
             () if is_beside_heading && side > 0.0 && !coded(opposite, node) => Some((2, side as i32)),
             () => None,
@@ -223,10 +243,13 @@ pub fn arrows<'p>(sheets: &[Sheet<'p>], forward: bool, lexicon: &Lexicon) -> Vec
             .collect();
         ranked.dedup_by(|inner, outer| outer.1.contains(inner.1));
         ranked.sort_by_key(|&(rank, _)| rank);
-        Some(ranked.into_iter().map(|(_, node)| node).collect::<Vec<_>>()).filter(|found| !found.is_empty())
+        ranked
     };
     let popup = days
         .lineage()
         .position(|node| node.has(Flags::FLOATING) && first.heading.is_none_or(|heading| node.contains(heading)));
-    days.lineage().take(popup.map_or(MOST_LEVELS, |at| at + 1)).find_map(ranked_in).unwrap_or_default()
+    let nearest = days.lineage().take(popup.map_or(MOST_LEVELS, |at| at + 1)).map(ranked_in);
+    let is_likely = |ranked: &Vec<((u8, i32), Node<'p>)>| ranked.first().is_some_and(|&((rank, _), _)| rank < 3);
+    let ranked = nearest.clone().find(is_likely).or_else(|| nearest.last().filter(|_| popup.is_some()));
+    ranked.into_iter().flatten().map(|(_, node)| node).collect()
 }

@@ -59,7 +59,10 @@ pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>, option: &str) -> Result<S
     let rivals: Vec<_> = of_rivals().filter(|each| each.control.reach == Reach::Usable).collect();
     // A button that names one choice, with no others beside it, is showing the current one.
     let is_choice = |each: &Candidate| {
-        each.control.kind == Kind::Toggle || scene.popup.is_some() || rivals.len() + usize::from(own_node.is_some()) > 1
+        let is_row = scene.popup.is_some()
+            && Some(each.control.node) == own_node
+            && !scene.node(&each.control).is_ok_and(Node::opens_popup);
+        each.control.kind == Kind::Toggle || is_row || rivals.len() + usize::from(own_node.is_some()) > 1
     };
 
     match (own, &rivals[..]) {
@@ -80,8 +83,18 @@ pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>, option: &str) -> Result<S
     }
     let is_listed =
         |holder: &Candidate| rivals.iter().any(|rival| rival.control.node == holder.control.node && is_choice(rival));
-    let holder =
-        scene.index.choose_among(&task.step.label, |each| each.control.kind != Kind::Toggle && !is_listed(each));
+    // No page starts at a choice such as "multi-city", so a plain button that says it would switch to it.
+    let switches = |holder: &Candidate| {
+        let named = scene.view.lexicon.labels_in(&fold(&shown(scene.view, &holder.control)));
+        let is_unasked = |label: &str| options.rivals().any(|rival| rival == label && !task.askable.contains(rival));
+        let is_plain = |node: Node<'_>| holder.control.kind == Kind::Button && !node.opens_popup();
+        scene
+            .node(&holder.control)
+            .is_ok_and(|node| node.leads_away() || is_plain(node) && named.iter().any(|(label, _)| is_unasked(label)))
+    };
+    let holder = scene.index.choose_among(&task.step.label, |each| {
+        each.control.kind != Kind::Toggle && !is_listed(each) && !switches(each)
+    });
     match task.accept(scene, holder) {
         Ok(control) => inspect_holder(task, scene, &control, &options),
         Err(State::Absent) if !rivals.is_empty() && !task.is_skippable => {

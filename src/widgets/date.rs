@@ -2,18 +2,18 @@
 
 use std::time::Duration;
 
-use actiondex_snapshot::{Candidate, Control, Flags, Kind, Node, NodeId, Term, date_selects, has_words};
+use actiondex_snapshot::{Candidate, Control, Flags, Focus, Kind, Node, NodeId, Term, date_selects, has_words, score};
 use jiff::civil::Date;
 
 use super::calendar::{Sheet, arrows, is_disabled, listed_month, sheets};
 use super::date_pattern::Pattern;
 use super::date_selects::assignments;
 use super::field::{aim_at, click, enter, is_editable};
-use super::{Halt, Scene, State, Task, popup, shown};
+use super::{Halt, Scene, State, Task, inspect_in_popup, popup, shown};
 use crate::act::{Act, Actor};
 use crate::browser::Key;
 use crate::domain::dates::{Printed, dates_in};
-use crate::domain::{DateOrder, Reason, Stop, Value};
+use crate::domain::{Action, DateOrder, Reason, Stop, Value};
 use crate::index::View;
 use crate::page::Aim;
 
@@ -34,7 +34,15 @@ fn is_shared(scene: &Scene<'_>, label: &str, control: &Control) -> bool {
 }
 
 pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>, date: Date) -> Result<State, State> {
-    let control = task.locate(scene)?;
+    let leader = scene.view.lexicon.leader_of(&task.step.label);
+    // A field whose words name only the start holds the end too, if it shows two dates.
+    let control = match (task.locate(scene), leader) {
+        (Err(State::Absent), Some(leader)) => task.accept(
+            scene,
+            scene.index.choose_among(leader, |each| dates_shown(scene.view, &each.control).len() == 2),
+        )?,
+        (other, _) => other?,
+    };
     let selects = date_selects(scene.node(&control)?);
     if !selects.is_empty() {
         return Ok(match assignments(&selects, date, scene.view) {
@@ -44,8 +52,7 @@ pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>, date: Date) -> Result<Sta
         });
     }
     let dates = dates_shown(scene.view, &control);
-    let is_end = scene.view.lexicon.follows_another(&task.step.label);
-    let printed = if is_end && (dates.len() > 1 || is_shared(scene, &task.step.label, &control)) {
+    let printed = if leader.is_some() && (dates.len() > 1 || is_shared(scene, &task.step.label, &control)) {
         dates.get(1)
     } else {
         dates.first()
@@ -95,6 +102,13 @@ pub async fn drive(
     let part =
         before.page.get(control.node).and_then(|node| node.subtree().skip(1).find(|part| part.role() == "spinbutton"));
     click(actor, part.filter(|part| part.is_seen()).map_or(aim_at(control), |part| Aim::at(part.id()))).await?;
+    // An earlier step may have opened the calendar, which the click has then closed.
+    if is_floating(&before, date)
+        && in_use(&actor.view(), date, before.look).is_empty()
+        && !is_editable(&before, control)
+    {
+        click(actor, aim_at(control)).await?;
+    }
     // A field in parts shows its pattern only while it has the focus.
     let stated = Pattern::stated(&before, control).or_else(|| Pattern::stated(&actor.view(), control));
     let takes_keys = |view: &View| {
@@ -106,6 +120,19 @@ pub async fn drive(
     if !by_keys && open_calendar(actor, control, date, before.look).await? {
         return pick_in_calendar(actor, tasks, at, control, before.look).await;
     } else if !takes_keys(&actor.view()) {
+        // A switch that is captioned "Return date" brings up the field for it.
+        let view = actor.view();
+        let is_other = |each: &Candidate| {
+            dates_shown(&view, &each.control).len() == 1
+                && view
+                    .page
+                    .get(each.control.node)
+                    .is_some_and(|node| node.texts().any(|text| text.is_newer_than(before.look)))
+        };
+        if dates_shown(&before, control).is_empty() && view.index().likely(&tasks[at].step.label).any(is_other) {
+            tasks[at].duds.push(shown(&before, control));
+            tasks[at].attempts -= 1;
+        }
         return Err(Halt::Replan);
     }
     let known = tasks.iter().find_map(|task| task.date_order).or(before.locale.date_order);
@@ -167,6 +194,30 @@ async fn open_calendar(actor: &mut Actor<'_>, control: &Control, date: Date, sin
     Ok(actor.until(PATIENCE, is_open).await?.is_some())
 }
 
+fn is_floating(view: &View, date: Date) -> bool {
+    sheets(view, date).iter().any(Sheet::is_floating)
+}
+
+/// A calendar may hold a choice that the form lacks, such as "One way".
+async fn choose_in_calendar(actor: &mut Actor<'_>, tasks: &mut [Task<'_>], date: Date, since: u32) -> Result<(), Halt> {
+    let is_unseen = |task: &&mut Task<'_>| {
+        task.step.action == Action::Choose && task.step.param.is_none() && task.control().is_none()
+    };
+    for task in tasks.iter_mut().filter(is_unseen) {
+        let view = actor.view();
+        let Some(node) = in_use(&view, date, since).first().map(|sheet| popup::around(sheet.grid)) else { break };
+        let index = score(node, &view.lexicon, Focus::Popup);
+        if let Some(State::Direct { acts, .. }) =
+            inspect_in_popup(task, &Scene { view: &view, index: &index, popup: Some(node) })
+        {
+            enter(actor, acts).await?;
+            task.attempt();
+            task.is_set_out_of_sight = true;
+        }
+    }
+    Ok(())
+}
+
 /// The months that appeared since a look, and not those of another field that are still fading out.
 fn in_use(view: &View, date: Date, since: u32) -> Vec<Sheet<'_>> {
     let mut all = sheets(view, date);
@@ -186,6 +237,7 @@ async fn pick_in_calendar(
     let date_of = |task: &Task<'_>| if let Some(Value::Date(date)) = task.value { Some(date) } else { None };
     let Some(date) = date_of(&tasks[at]) else { return Ok(()) };
     let is_retry = tasks[at].attempts.is_multiple_of(2);
+    choose_in_calendar(actor, tasks, date, since).await?;
     // A range that was complete starts over at the next click, so its start must be picked again.
     let earlier = tasks[..at].iter().rev().find_map(date_of).filter(|_| is_retry);
     if let Some(start) = earlier {
@@ -209,8 +261,9 @@ async fn pick_in_calendar(
         let is_shown = dates_shown(&view, control).iter().any(|printed| printed.is(date, None));
         let has_moved_on =
             view.focus != focus && view.focus.zip(task.control()).is_some_and(|(focus, own)| focus == own.node);
-        let is_range = !is_shown || has_moved_on || task.control().is_some_and(|own| own.node == control.node);
-        if is_range != is_retry {
+        let is_one_field = task.control().is_some_and(|own| own.node == control.node);
+        let is_range = !is_shown || has_moved_on || task.control().is_none();
+        if is_one_field || is_range != is_retry {
             calendar = pick_day(actor, end, since).await?;
             task.attempt();
             (task.is_set, task.date_order) = (true, None);

@@ -104,6 +104,10 @@ impl Judge<'_> {
         let is_whole_city =
             says(Term::AllAirports) || codes.iter().any(|code| is_own_airport(code) && *code != codes[0]);
         let city = match (place.airport, place.city) {
+            // Where a city lends its code to the airport, the site may know it only as the city's.
+            (Some(airport), Some(city)) if is_whole_city && city.code == airport.code && codes == [city.code] => {
+                return Some(Fit::MainAirport);
+            }
             (Some(_), _) if is_whole_city => return None,
             (Some(airport), _) if codes.contains(&airport.code) => return Some(Fit::Exact),
             (Some(airport), _) => return self.fit_by_name(&folded, airport).filter(|_| codes.is_empty()),

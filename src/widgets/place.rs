@@ -75,7 +75,7 @@ pub async fn drive(actor: &mut Actor<'_>, task: &mut Task<'_>, control: &Control
     }
     let before = actor.view();
     click(actor, aim_at(control)).await?;
-    let list = List { control, place, since: before.look };
+    let mut list = List { control, place, since: before.look, ignored: Vec::new() };
     let input = actor.until(PATIENCE, |view| list.input(view)).await?;
     let spellings = place.spellings(&before.locale.language);
 
@@ -129,7 +129,7 @@ pub async fn drive(actor: &mut Actor<'_>, task: &mut Task<'_>, control: &Control
             break;
         }
     }
-    let Some(pick) = pick else {
+    let Some(mut pick) = pick else {
         let mut seen = std::collections::HashSet::new();
         rows.retain(|row| seen.insert(row.clone()));
         let offered = if rows.is_empty() {
@@ -143,7 +143,18 @@ pub async fn drive(actor: &mut Actor<'_>, task: &mut Task<'_>, control: &Control
         )
         .into());
     };
+    let typed = shown(&actor.view(), control);
     click(actor, pick.aim).await?;
+    // A heading may look like any other row.
+    let is_ignored = |view: &View| view.seen(pick.aim.target).is_some() && shown(view, control) == typed;
+    list.ignored.push(pick.text.clone());
+    if let Some(next) =
+        list.pick(&actor.view()).filter(|next| is_ignored(&actor.view()) && next.fit >= Fit::MainAirport)
+        && actor.until(PATIENCE, |view| (!is_ignored(view)).then_some(())).await?.is_none()
+    {
+        click(actor, next.aim).await?;
+        pick = next;
+    }
     task.is_doubtful |= pick.fit == Fit::Named && place.city.is_some();
     actor
         .until(PATIENCE, |view| {
@@ -191,6 +202,8 @@ struct List<'a> {
     control: &'a Control,
     place: &'a Place,
     since: u32,
+    /// The rows that were clicked to no effect.
+    ignored: Vec<String>,
 }
 
 impl List<'_> {
@@ -229,6 +242,13 @@ impl List<'_> {
     fn pick(&self, view: &View) -> Option<Pick> {
         let mut rows = self.rows(view);
         rows.retain(|row| !row.texts.is_empty() && !row.node.has(Flags::DISABLED));
+        // A row that takes no click heads a group of those that do.
+        let takes_click =
+            |row: &suggestion::Row<'_>| row.node.subtree().chain(row.node.lineage().take(3)).any(Node::is_clickable);
+        if rows.iter().any(|row| row.node.is_clickable()) {
+            rows.retain(takes_click);
+        }
+        rows.retain(|row| !self.ignored.contains(&row.text()));
         let mut texts: Vec<_> = rows.iter().map(suggestion::Row::text).collect();
         let (at, fit) = judge(view, self.place).best(&texts)?;
         let row = Some(rows[at].node.id());

@@ -1,6 +1,6 @@
 //! One step of one search: the value that it wants, and what is known of its control so far.
 
-use actiondex_snapshot::{Candidate, Choice, Control, Index, Node, Reach, Tier};
+use actiondex_snapshot::{Candidate, Choice, Control, Index, Node, Reach, Rect, Tier};
 
 use crate::act::Act;
 use crate::browser::BrowserError;
@@ -36,8 +36,30 @@ pub struct Task<'q> {
     pub is_reversed: bool,
     /// How the page writes dates, as this task's field showed.
     pub date_order: Option<DateOrder>,
+    /// The controls, by what they showed, that turned out to do nothing for it.
+    pub duds: Vec<String>,
+    /// The labels of the options that the flow can ask of its control.
+    pub askable: Vec<String>,
+    /// Whether a results page can show that it was done on the right control.
+    is_verifiable: bool,
     /// Its control as last found, and as last read.
     found: Option<(Candidate, StepReport)>,
+    spot: Option<Spot>,
+}
+
+/// Where a control was, by which it is known again on a page that draws its whole form anew.
+struct Spot {
+    depth: u32,
+    tag: String,
+    rect: Rect,
+}
+
+impl Spot {
+    fn fits(&self, node: Node<'_>) -> bool {
+        let overlap = (-self.rect.gap_x(node.rect())).max(0.0) * (-self.rect.gap_y(node.rect())).max(0.0);
+        (node.entry().depth, node.tag()) == (self.depth, &self.tag)
+            && 2.0 * overlap > self.rect.area().min(node.rect().area())
+    }
 }
 
 /// What is being looked at: the whole page, or a popup in it.
@@ -113,6 +135,11 @@ impl<'v> Scene<'v> {
         Scene { view, index: view.index(), popup: None }
     }
 
+    fn is_in_panel(&self, candidate: &Candidate) -> bool {
+        let panel = self.index.panel.and_then(|panel| self.view.page.get(panel));
+        panel.zip(self.node(&candidate.control).ok()).is_some_and(|(panel, node)| panel.contains(node))
+    }
+
     pub fn node(&self, control: &Control) -> Result<Node<'v>, State> {
         self.view.page.get(control.node).ok_or(State::Absent)
     }
@@ -150,28 +177,55 @@ impl<'q> Task<'q> {
             is_reversed: false,
             memo: String::new(),
             date_order: None,
+            duds: Vec::new(),
+            askable: query.flow.options_of(&step.label),
+            is_verifiable: (step.param.is_some() || !step.confirmed_by.is_empty())
+                && query
+                    .flow
+                    .steps
+                    .iter()
+                    .skip_while(|other| other.id != step.id)
+                    .filter(|other| other.action.ends_stage())
+                    .nth(1)
+                    .is_some_and(|next| next.action == Action::ReadOffers),
             found: None,
+            spot: None,
         }
     }
 
     /// The control for the step's label, or the state that says why there is none.
     pub fn locate(&mut self, scene: &Scene<'_>) -> Result<Control, State> {
-        self.accept(scene, scene.index.choose(&self.step.label))
+        let is_dud =
+            |each: &Candidate| !self.duds.is_empty() && self.duds.contains(&super::shown(scene.view, &each.control));
+        self.accept(scene, scene.index.choose_among(&self.step.label, |each| !is_dud(each)))
     }
 
     /// As [`Task::locate`], from a choice that the caller narrowed down.
     pub fn accept(&mut self, scene: &Scene<'_>, choice: Choice<'_>) -> Result<Control, State> {
         // A filled field shows its value and not its purpose, so the one that we acted on stays ours.
-        let ours = self.found.as_ref().filter(|_| self.attempts > 0).and_then(|(old, _)| {
+        // So does one that was in a form whose other fields have lost their words.
+        let is_ours = self.attempts > 0 && self.duds.is_empty()
+            || scene.popup.is_none() && scene.index.panel.is_none() && self.form.is_some() && self.step.param.is_some();
+        let ours = self.found.as_ref().filter(|_| is_ours).and_then(|(old, _)| {
+            let is_redrawn = scene.popup.is_none() && scene.view.page.get(old.control.node).is_none();
+            let is_in_its_place = |new: &Control| {
+                scene.node(new).is_ok_and(|node| self.spot.as_ref().is_some_and(|spot| spot.fits(node)))
+            };
             let is_same = |new: &&Control| {
                 new.reach == Reach::Usable
-                    && (new.node == old.control.node || new.cell == old.control.cell && new.kind == old.control.kind)
+                    && (new.node == old.control.node
+                        || new.kind == old.control.kind
+                            && (new.cell == old.control.cell || is_redrawn && is_in_its_place(new)))
             };
             Some(Candidate { control: scene.index.controls.iter().find(is_same)?.clone(), ..old.clone() })
         });
         let candidate = match (choice, ours) {
             (Choice::Clear(best), ours) if best.tier == Tier::High || ours.is_none() => best.clone(),
             (_, Some(ours)) => ours,
+            (Choice::Contested(a, b), None) if self.is_verifiable && scene.is_in_panel(a) && scene.is_in_panel(b) => {
+                self.is_doubtful = true;
+                a.clone()
+            }
             (Choice::Contested(a, b), None) => {
                 let name =
                     |each: &Candidate| format!("{} ({:.2})", scene.view.describe(each.control.node), each.confidence);
@@ -195,6 +249,11 @@ impl<'q> Task<'q> {
             value: super::shown(scene.view, &candidate.control),
         };
         self.found = Some((candidate.clone(), report));
+        self.spot = scene.node(&candidate.control).ok().map(|node| Spot {
+            depth: node.entry().depth,
+            tag: node.tag().into(),
+            rect: node.rect(),
+        });
     }
 
     /// Counts an action on the control as last found.
