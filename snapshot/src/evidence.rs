@@ -173,6 +173,8 @@ impl<'l> Reading<'l> {
             for &(label, sense) in hit.meanings {
                 let strength = match sense {
                     Sense::Not if source == Source::Token => continue,
+// "Destinations" heads a menu, but in a box for typing it is the field's own word.
+Sense::Not if source == Source::Placeholder && lexicon.is_inflected(label, hit.phrase) => weights.near_miss,
                     Sense::Not => {
                         self.ruled_out.push(label);
                         continue;

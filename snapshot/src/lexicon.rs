@@ -148,6 +148,17 @@ impl Lexicon {
         self.label(self.label_id(label)?).follows.as_deref()
     }
 
+    /// For the first label of a pair, the second.
+    pub fn follower_of(&self, label: &str) -> Option<&str> {
+        self.labels.iter().find(|(_, other)| other.follows.as_deref() == Some(label)).map(|(name, _)| name.as_str())
+    }
+
+    /// Whether a folded word is another form of one of a label's own.
+    pub(crate) fn is_inflected(&self, label: LabelId, word: &str) -> bool {
+        let is_alike = |own: &String| strsim::normalized_damerau_levenshtein(&fold(own), word) >= self.weights.text.near_miss_likeness;
+        self.label(label).words.iter().chain(&self.label(label).short).any(is_alike)
+    }
+
     /// The labels whose words a folded text holds, each with where it stands.
     pub fn labels_in(&self, folded: &str) -> Vec<(&str, Range<usize>)> {
         let found = self.label_phrases.longest(folded);

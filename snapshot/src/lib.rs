@@ -33,3 +33,4 @@ pub use page::{Entry, Facts, Flags, Node, NodeId, Page};
 pub use score::{Focus, score};
 pub use terms::Term;
 pub use weights::Weights;
+pub use stepper::remoteness;

@@ -39,6 +39,18 @@ impl<'p> Line<'p> {
         lines
     }
 
+    /// Two lines as one. The second may go on with the first's number: "1.250" over ".000".
+    pub fn stacked(above: &str, below: &str) -> String {
+        [above, below].join(if below.starts_with(['.', ',']) { "" } else { " " })
+    }
+
+    /// Reads on into the next line.
+    pub fn append(&mut self, next: &Line<'p>) {
+        self.text = Line::stacked(&self.text, &next.text);
+        let start = self.text.len() - next.text.len();
+        self.parts.extend(next.parts.iter().map(|(at, node)| (start + at.start..start + at.end, *node)));
+    }
+
     /// The nodes that a part of the text came from.
     pub fn nodes_at(&self, part: Range<usize>) -> impl Iterator<Item = Node<'p>> {
         self.parts.iter().filter(move |(own, _)| own.start < part.end && part.start < own.end).map(|&(_, node)| node)
@@ -90,6 +102,8 @@ fn joint(before: Node<'_>, after: Node<'_>) -> Option<Option<char>> {
     let restyled = b.height < a.height - TOUCHING || b.y < a.y - TOUCHING;
     Some(if digits && restyled && a.gap_x(b) < BESIDE {
         Some(RAISED_DIGITS)
+    } else if left.ends_with(char::is_numeric) && right.strip_prefix(['.', ',']).is_some_and(|rest| rest.starts_with(char::is_numeric)) {
+        None
     } else {
         // Two elements may touch and still be two words: a name, and its code in smaller type.
         let is_new_word = before.parent() != after.parent()

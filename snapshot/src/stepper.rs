@@ -9,16 +9,22 @@ const MOST_LEVELS: usize = 4;
 const MOST_NODES: usize = 40;
 /// How far from the number, in pixels, a button may be.
 const MOST_DISTANCE: f32 = 80.0;
+/// The same for one that says that it adds or subtracts.
+const MOST_DISTANCE_IF_NAMED: f32 = 240.0;
 
 /// Replaces each number with two buttons by a stepper.
 pub(crate) fn gather<'p>(root: Node<'p>, mut drafts: Vec<Draft<'p>>, lexicon: &Lexicon) -> Vec<Draft<'p>> {
     let numbers = root.subtree().filter(|node| node.is_seen() && (node.is_text() || node.tag() == "input"));
     let is_count = |text: &str| text.split_whitespace().next().is_some_and(|first| first.parse::<u8>().is_ok());
-    let found: Vec<_> = numbers
+    let mut found: Vec<_> = numbers
         .filter(|node| is_count(&node.facts().text))
-        .filter_map(|number| Some((number.element(), buttons_beside(number, &drafts, lexicon)?)))
+        .filter_map(|number| Some((number, buttons_beside(number, &drafts, lexicon)?)))
         .collect();
-    for (node, (minus, plus)) in found {
+    // A caption such as "12 and over" may be as near to the buttons as their number is.
+    found.sort_by_key(|&(number, (minus, plus))| (minus.order(), remoteness(number, minus, plus)));
+    found.dedup_by_key(|(_, (minus, _))| *minus);
+for (number, (minus, plus)) in found {
+let node = number.element();
         let around = minus.shared_with(plus);
         // The labels may be those of a field that is kept for screen readers.
         let is_part = |draft: &Draft<'_>| {
@@ -32,8 +38,15 @@ pub(crate) fn gather<'p>(root: Node<'p>, mut drafts: Vec<Draft<'p>>, lexicon: &L
     drafts
 }
 
+/// Least for the text that is a stepper's number.
+pub fn remoteness(text: Node<'_>, minus: Node<'_>, plus: Node<'_>) -> impl Ord + use<> {
+    let distance = text.rect().distance(minus.rect()) + text.rect().distance(plus.rect());
+    let own = text.facts().text.trim();
+    (!own.starts_with(char::is_numeric), own.parse::<u8>().is_err(), distance as u32)
+}
+
 fn buttons_beside<'p>(number: Node<'p>, drafts: &[Draft<'p>], lexicon: &Lexicon) -> Option<(Node<'p>, Node<'p>)> {
-    let is_sign = |node: Node<'_>, term| lexicon.reads(term, node) || node.subtree().any(|n| lexicon.is_coded(term, n));
+    let is_sign = |node: Node<'_>, term| lexicon.reads(term, node) || node.attribute("aria-label").is_some_and(|name| lexicon.mentions(term, name)) || node.subtree().any(|n| lexicon.is_coded(term, n));
     let rows = number.lineage().skip(1).take(MOST_LEVELS).take_while(|row| row.span().len() <= MOST_NODES);
     for row in rows {
         let is_button = |node: Node<'_>| {
@@ -43,8 +56,10 @@ fn buttons_beside<'p>(number: Node<'p>, drafts: &[Draft<'p>], lexicon: &Lexicon)
         };
         let mut buttons: Vec<Node<'p>> = Vec::new();
         for node in row.subtree().filter(|node| node.is_seen() && !node.is_text() && !node.contains(number)) {
-            let beside = node.rect().same_row(number.rect()) && node.rect().distance(number.rect()) <= MOST_DISTANCE;
-            let is_part = buttons.last().is_some_and(|outer| outer.contains(node));
+            let is_named = || [Term::Increase, Term::Decrease].into_iter().any(|term| is_sign(node, term));
+let distance = node.rect().distance(number.rect());
+let beside = node.rect().same_row(number.rect()) && (distance <= MOST_DISTANCE || distance <= MOST_DISTANCE_IF_NAMED && is_named());
+let is_part = buttons.last().is_some_and(|outer| outer.contains(node));
             if beside
                 && !is_part
                 && is_button(node)

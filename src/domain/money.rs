@@ -132,6 +132,9 @@ impl Signs {
                 {
                     (last.sign, last.at.end) = (sign, hit.end());
                     continue;
+                } else if leading.is_none() && is_code(&last.sign.text) && !is_code(&sign.text) && !sign.currencies.contains(&last.sign.currencies[0]) {
+                    // "MAD 382,00 €": the code is an airport's.
+                    amounts.pop();
                 }
             }
             let trailing = trailing.filter(|at| amounts.last().is_none_or(|last| last.at.end <= at.start));
@@ -184,6 +187,10 @@ impl Signs {
 /// do not know, which must not be read as a bare one.
 fn is_code_before(before: &str) -> bool {
     !(1..=2).contains(&before.chars().rev().take_while(char::is_ascii_uppercase).count())
+}
+
+pub fn is_code(sign: &str) -> bool {
+    Currency::from_code(sign).is_some()
 }
 
 fn is_separator(c: char) -> bool {
@@ -293,5 +300,6 @@ mod tests {
         assert_eq!(read("CAD $212", "."), "212 CAD");
         assert_eq!(read("CA$212", "."), "212 CA$");
         assert_eq!(read("S$212", "."), "");
+        assert_eq!(read("9:35 CAD\t382,00 €", ","), "382.00 €");
     }
 }

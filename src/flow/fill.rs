@@ -129,7 +129,7 @@ async fn visit(actor: &mut Actor<'_>, tasks: &mut [Task<'_>], opener: &Control, 
         task.is_set_out_of_sight && task.attempts > 2 && task.control().is_some_and(|own| own.node == opener.node)
     });
     let Some(id) = popup::open(actor, opener).await? else { return Ok(()) };
-    for _ in 0..MOST_MOVES_PER_STEP {
+    for _ in 0..MOST_MOVES_PER_STEP * tasks.len() {
         let view = actor.view();
         let Some(node) = view.seen(id).filter(|_| popup::is_open(&view, id)) else { return Ok(()) };
         let index = score(node, &view.lexicon, Focus::Popup);

@@ -11,19 +11,15 @@ use crate::domain::{Answer, Confirmed, Money, Offer, Query, Reason, Step, Stop, 
 use crate::index::{Epoch, View};
 use crate::page::{Aim, Whose};
 use crate::results::{self, Asked, Harvest};
-use crate::widgets::{Scene, Task, click, overlay, popup};
+use crate::widgets::{Scene, Task, click, may_pay, overlay, popup};
 
-/// The label of a button that pays, which no other step may press.
-const PAYS: &str = "confirm_payment";
 /// How long a page at rest may take to say that a payment went through.
 const PATIENCE_FOR_RECEIPT: Duration = Duration::from_secs(10);
 
 /// Refuses a button whose words say that it takes the money.
 pub fn check_harmless(view: &View, button: Node<'_>) -> Result<(), Stop> {
-    let text = format!("{} {}", button.text(), button.facts().text);
-    let pays = view.lexicon.labels_in(&fold(&text)).iter().any(|(label, _)| *label == PAYS);
-    if pays {
-        Err(Stop::new(Reason::Ambiguous, format!("{} may pay, which this step must not", button.describe())))
+    if may_pay(view, button) {
+Err(Stop::new(Reason::Ambiguous, format!("{} may pay, which this step must not", button.describe())))
     } else {
         Ok(())
     }

@@ -35,7 +35,7 @@ function prepare({ gesture, target, around, witness }, isFirst) {
   const element = elementOf(target);
   const other = witness === null ? element : elementOf(witness);
   if (!element || !other) return { kind: 'gone' };
-  if (gesture !== 'click') return { step: { gesture, element, words: [] }, point: null };
+  if (gesture !== 'click') return { step: { gesture, element, around: null, words: [] }, point: null };
   for (const node of rewritten) if (isWithin(node, element) || isWithin(node, other)) return { kind: 'changed' };
 
   const find = () => spotOn(element, element) ?? (around === null ? null : spotOn(element, elementOf(around) ?? element));
@@ -51,7 +51,7 @@ function prepare({ gesture, target, around, witness }, isFirst) {
   }
   /** @type {[Element, string][]} */
   const words = [element, other].map((each) => [each, wordsOf(each)]);
-  return { step: { gesture, element: spot.element, words }, point: spot.point };
+  return { step: { gesture, element: spot.element, around: around === null ? null : elementOf(around), words }, point: spot.point };
 }
 
 /** @param {Element} element @returns {Point[]} */

@@ -2,7 +2,7 @@
 // lies over the target, all input is swallowed.
 
 /** @typedef {'click' | 'key' | 'insert'} Gesture */
-/** @typedef {{gesture: Gesture, element: Element, words: [Element, string][]}} Step */
+/** @typedef {{gesture: Gesture, element: Element, around: Element | null, words: [Element, string][]}} Step */
 /** @typedef {{kind: 'gone' | 'changed' | 'covered' | 'lost', by?: number}} Miss */
 
 /** @type {{steps: Step[], begun: number, keyIsDown: boolean, miss: Miss | null} | null} */
@@ -45,16 +45,17 @@ function admits(event) {
   if (type === 'keydown' || type === 'keyup') batch.keyIsDown = type === 'keydown';
   if (!step || (begins && begins !== step.gesture)) batch.miss = { kind: 'lost' };
   else if (type === 'keyup') return isAimedAt(target, step.element); // The key may have moved the focus.
-  else batch.miss = missOf(step, target);
+  else batch.miss = missOf(begins ? { ...step, around: null } : step, target);
   if (begins && !batch.miss) batch.begun++;
   return !batch.miss;
 }
 
 /** @param {Step} step @param {Element} target @returns {Miss | null} */
-function missOf({ element, words }, target) {
+function missOf({ element, around, words }, target) {
   if (!element.isConnected) return { kind: 'gone' };
   if (words.some(([each, expected]) => wordsOf(each) !== expected)) return { kind: 'changed' };
-  return isAimedAt(target, element) ? null : { kind: 'covered', by: idOf(target) };
+  // A press may bring another part of the same control under the pointer.
+  return isAimedAt(target, element) || (around && isWithin(target, around)) ? null : { kind: 'covered', by: idOf(target) };
 }
 
 /** A label hands its click on to its control. @param {Element} target @param {Element} element */

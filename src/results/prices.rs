@@ -4,8 +4,12 @@ use std::ops::Range;
 
 use actiondex_snapshot::{Flags, Line, Node};
 
-use crate::domain::money::Amount;
+use crate::domain::Airport;
+use crate::domain::money::{Amount, is_code};
 use crate::index::View;
+
+/// A number below this, beside a code that is also an airport's, counts stops or hours.
+const MOST_BESIDE_AIRPORT: u8 = 30;
 
 pub struct Price<'v> {
     pub amount: Amount<'v>,
@@ -41,7 +45,12 @@ impl<'v> Sheet<'v> {
                 && (node.is_text() || is_caption(node))
                 && !node.facts().text.trim().is_empty()
         };
-        let lines = Line::join(view.page.nodes().filter(is_read));
+        let mut lines = Line::join(view.page.nodes().filter(is_read));
+lines.dedup_by(|below, above| {
+let is_one = is_stacked_amount(view, above.parts[above.parts.len() - 1].1, below.parts[0].1);
+if is_one { above.append(below); }
+is_one
+});
         let (mut prices, mut times) = (Vec::new(), Vec::new());
         for (at, line) in lines.iter().enumerate().filter(|(_, line)| line.text.contains(char::is_numeric)) {
             let text = line.tabbed();
@@ -60,6 +69,14 @@ impl<'v> Sheet<'v> {
                 line: at,
             }));
         }
+        // "MAD 1 stop", on a page that is priced in something else.
+        let is_airport = |price: &Price<'_>| {
+            let sign = price.amount.sign;
+            is_code(&sign.text) && Airport::with_code(&sign.text).is_some() && !view.locale.signs.home.contains(&sign.currencies[0]) && price.amount.value.is_some_and(|value| value < MOST_BESIDE_AIRPORT.into())
+        };
+        if !prices.iter().all(is_airport) {
+            prices.retain(|price| !is_airport(price));
+        }
         Sheet { view, lines, prices, times }
     }
 
@@ -74,6 +91,22 @@ impl<'v> Sheet<'v> {
     pub fn has_price(&self, line: usize) -> bool {
         self.prices.binary_search_by_key(&line, |price| price.line).is_ok()
     }
+}
+
+/// A currency on one line and its number on the next, or the other way round, in a box with no other number.
+fn is_stacked_amount(view: &View, above: Node<'_>, below: Node<'_>) -> bool {
+    const MOST_TEXTS: usize = 5;
+    let (a, b) = (above.facts().text.trim(), below.facts().text.trim());
+    let is_number = |text: &str| text.starts_with(char::is_numeric) && !text.contains(char::is_alphabetic);
+    let is_amount = || {
+        let both = Line::stacked(a, b);
+        let amounts = view.locale.signs.amounts_in(&both);
+        let cell = above.shared_with(below);
+        matches!(&amounts[..], [only] if only.at.start < a.len() && only.at.end == both.len())
+            && cell.texts().count() <= MOST_TEXTS
+            && cell.texts().filter(|text| text.facts().text.contains(char::is_numeric)).count() == 1 + usize::from(b.starts_with(['.', ',']))
+    };
+    (is_number(a) || is_number(b)) && above.rect().gap_x(below.rect()) < 0.0 && is_amount()
 }
 
 fn within<'a, T>(items: &'a [T], node: Node<'_>, order: impl Fn(&T) -> usize) -> &'a [T] {

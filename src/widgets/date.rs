@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use actiondex_snapshot::{Candidate, Control, Flags, Focus, Kind, Node, NodeId, Term, date_selects, has_words, score};
+use actiondex_snapshot::{Candidate, Control, Flags, Focus, Kind, Node, NodeId, Reach, Term, date_selects, has_words, score};
 use jiff::civil::Date;
 
 use super::calendar::{Sheet, arrows, is_disabled, listed_month, sheets};
@@ -35,12 +35,18 @@ fn is_shared(scene: &Scene<'_>, label: &str, control: &Control) -> bool {
 
 pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>, date: Date) -> Result<State, State> {
     let leader = scene.view.lexicon.leader_of(&task.step.label);
-    // A field whose words name only the start holds the end too, if it shows two dates.
+    // A field whose words name only one end of a range may hold both.
     let control = match (task.locate(scene), leader) {
         (Err(State::Absent), Some(leader)) => task.accept(
             scene,
             scene.index.choose_among(leader, |each| dates_shown(scene.view, &each.control).len() == 2),
         )?,
+        (Err(State::Absent), None) if let Some(end) = scene.view.lexicon.follower_of(&task.step.label) => {
+            let is_nowhere = scene.index.labels.get(&task.step.label).is_none_or(|own| own.iter().all(|each| each.control.reach != Reach::Hidden));
+            let control = task.accept(scene, scene.index.choose_among(end, |_| is_nowhere))?;
+            task.is_doubtful = true;
+            control
+        }
         (other, _) => other?,
     };
     let selects = date_selects(scene.node(&control)?);

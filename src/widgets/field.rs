@@ -1,6 +1,6 @@
 //! What all fields have in common: what they show, and how they are clicked.
 
-use actiondex_snapshot::{Control, Flags, Kind, Line, Node};
+use actiondex_snapshot::{Control, Flags, Kind, Line, Node, fold, remoteness};
 
 use super::{Halt, overlay};
 use crate::act::{Act, Actor, Missed};
@@ -13,7 +13,11 @@ pub fn shown(view: &View, control: &Control) -> String {
         return String::new();
     };
     let is_native = matches!(node.tag(), "input" | "select" | "textarea");
-    if control.kind == Kind::Toggle || !is_native {
+    let steps = control.steps.and_then(|(minus, plus)| view.page.get(minus).zip(view.page.get(plus)));
+    // A number with no element of its own shares one with its caption.
+    if let Some(number) = steps.and_then(|(minus, plus)| node.texts().min_by_key(|&text| remoteness(text, minus, plus))) {
+        return number.text();
+    } else if control.kind == Kind::Toggle || !is_native {
         let own = view.page.get(control.handle).map(Node::text).filter(|text| !text.is_empty());
         return own.unwrap_or_else(|| cell.text());
     } else if !node.facts().text.is_empty() {
@@ -47,4 +51,10 @@ pub async fn click(actor: &mut Actor<'_>, aim: Aim) -> Result<(), Halt> {
 pub async fn enter(actor: &mut Actor<'_>, acts: impl IntoIterator<Item = Act>) -> Result<(), Halt> {
     let acts: Vec<_> = acts.into_iter().collect();
     if actor.fire(&acts).await?.is_some_and(|missed| missed.begun < acts.len()) { Err(Halt::Replan) } else { Ok(()) }
+}
+
+/// Whether a button's words say that it takes the money, which only the step that pays may have it do.
+pub fn may_pay(view: &View, button: Node<'_>) -> bool {
+    let text = format!("{} {}", button.text(), button.facts().text);
+    view.lexicon.labels_in(&fold(&text)).iter().any(|(label, _)| *label == "confirm_payment")
 }

@@ -18,7 +18,7 @@ mod task;
 mod text;
 
 pub use choice::{is_chosen, is_on};
-pub use field::{click, is_editable, shown};
+pub use field::{click, is_editable, may_pay, shown};
 pub use numbers::{count_before, counts_beside, numbers};
 pub use task::{Halt, Scene, State, Task};
 

@@ -11,6 +11,10 @@ const LARGEST_PARTY: u32 = 30;
 
 /// The numbers that stand beside a label's words: first those before one, then those after.
 pub fn counts_beside(lexicon: &Lexicon, label: &str, text: &str) -> Vec<u32> {
+    text.split([',', '，', '、', '·', '|']).flat_map(|part| counts_in_phrase(lexicon, label, part)).collect()
+}
+
+fn counts_in_phrase(lexicon: &Lexicon, label: &str, text: &str) -> Vec<u32> {
     let folded = fold(text);
     let words: Vec<_> =
         lexicon.labels_in(&folded).into_iter().filter(|(own, _)| *own == label).map(|(_, at)| at).collect();

@@ -2,9 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use actiondex_snapshot::{Flags, Node, NodeId, Term};
+use actiondex_snapshot::{Flags, Node, NodeId, Term, has_words};
 
 use super::calendar::{Sheet, sheets};
+use super::field::may_pay;
 use super::popup::{LONGEST_FADE, button};
 use crate::act::{Act, Actor};
 use crate::browser::Key;
@@ -21,17 +22,23 @@ enum Remedy {
     Escape,
     /// A click beside the layer, on something that does nothing.
     Outside,
+    /// A click on the wordless button in its top corner.
+    Corner,
+    /// A click on a button whose longer text turns the layer down: "Continue on this site".
+    Excuse,
 }
 
 /// The least committing first. Consent is given only where it cannot be declined.
-const REMEDIES: [Remedy; 7] = [
+const REMEDIES: [Remedy; 9] = [
     Remedy::Press(Term::Decline),
     Remedy::Press(Term::Settings),
     Remedy::Press(Term::Close),
     Remedy::Escape,
     Remedy::Outside,
     Remedy::Press(Term::Confirm),
+    Remedy::Corner,
     Remedy::Press(Term::Accept),
+    Remedy::Excuse,
 ];
 
 /// For a calendar, where the ways out that commit nothing would discard our date.
@@ -57,7 +64,9 @@ pub async fn clear(actor: &mut Actor<'_>, aim: Aim) -> Result<(), Stop> {
         let act_for = |remedy: Remedy| match remedy {
             Remedy::Escape => view.focus.map(|focus| Act::Key(focus, Key::Escape)),
             Remedy::Outside => outside(&view, cover, &layers).map(Act::click),
-            Remedy::Press(Term::Accept | Term::Settings) if !is_consent => None,
+            Remedy::Excuse => layers.iter().find_map(|&layer| excuse(layer, &view)).map(Act::click),
+Remedy::Corner => layers.iter().find_map(|&layer| corner(layer)).map(Act::click),
+Remedy::Press(Term::Accept | Term::Settings) if !is_consent => None,
             Remedy::Press(Term::Settings) if has_seen_settings => None,
             // On a consent layer, "OK" accepts.
             Remedy::Press(Term::Confirm) if is_consent && untried.len() > REMEDIES.len() => None,
@@ -140,6 +149,27 @@ fn icon<'p>(layer: Node<'p>, term: Term, view: &View) -> Option<Node<'p>> {
         node.is_seen() && node.is_clickable() && node.texts().next().is_none() && view.lexicon.is_coded(term, *node)
     };
     layer.subtree().find(is_it).filter(|_| term == Term::Close)
+}
+
+/// Never on a layer that names a price, where going on could cost that.
+fn excuse(layer: Node<'_>, view: &View) -> Option<NodeId> {
+    let buttons = || layer.subtree().filter(|node| node.is_seen() && node.is_clickable() && !node.leads_away());
+    let is_free = view.locale.signs.amounts_in(&layer.text()).is_empty();
+    let says = |term| buttons().find(|node| view.lexicon.mentions(term, &node.text()) && !may_pay(view, *node));
+    says(Term::Decline).or_else(|| says(Term::Close)).or_else(|| says(Term::Onward).filter(|_| is_free)).map(Node::id)
+}
+
+fn corner(layer: Node<'_>) -> Option<NodeId> {
+    /// In pixels: the most that such a button measures, and lies from the edges.
+    const REACH: f32 = 56.0;
+    let is_in_corner = |node: &Node<'_>| {
+        let Some(dialog) = node.lineage().find(|&outer| has_words(outer)) else { return false };
+        let (own, whole) = (node.rect(), dialog.rect());
+        let from_side = (whole.right() - own.right()).abs().min((own.x - whole.x).abs());
+        [own.width, own.height, from_side, (own.y - whole.y).abs()].iter().all(|&length| length <= REACH) && whole.height > REACH
+    };
+    let is_icon = |node: &Node<'_>| node.is_seen() && node.is_clickable() && !has_words(*node) && !node.leads_away() && node.tag() != "input";
+    layer.subtree().filter(is_icon).find(is_in_corner).map(Node::id)
 }
 
 /// Whether the page speaks of consent, and has little else to say.

@@ -1,6 +1,8 @@
 //! How many: a stepper, a number field, a select, or a button that opens one of those.
 
-use actiondex_snapshot::{Choice, Control, Flags, Kind, Node, Reach, Term, fold};
+use std::cmp::Ordering;
+
+use actiondex_snapshot::{Candidate, Choice, Control, Flags, Kind, Node, Reach, Term, fold};
 
 use super::field::is_editable;
 use super::numbers::{counts_beside, numbers};
@@ -45,11 +47,11 @@ pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>, wanted: u32) -> Result<St
     };
     // A list's 0 is a value like any other, and not the same as nothing.
     let is_none = wanted == 0 && task.nth.is_none();
-    if let Some(state) = task.nth.is_none().then(|| inspect_row(task, scene, wanted)).flatten() {
+    if let Some(state) = task.nth.is_none().then(|| inspect_row(task, scene, wanted).or_else(|| inspect_roster(task, scene, wanted))).flatten() {
         return Ok(state);
     }
     let control = match task.accept(scene, choice) {
-        Err(State::Absent) if !is_none => return Ok(pick_row(task, scene, |text| number(text) == Some(wanted))),
+        Err(State::Absent) if !is_none => return Ok(pick_row(task, scene, wanted, number)),
         other => other?,
     };
     let now = value(&control);
@@ -83,10 +85,9 @@ pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>, wanted: u32) -> Result<St
             State::Holds
         }
         (_, Some((minus, plus)), Some(now)) if !(is_typed && task.attempts >= TRIES_BY_BUTTON) => {
-            // Buttons without a sign may be the other way round.
-            let distance = now.abs_diff(wanted);
-            task.is_reversed ^= task.attempts > 0 && task.memo.parse().is_ok_and(|before: u32| distance > before);
-            task.memo = distance.to_string();
+let distance = now.abs_diff(wanted);
+// Buttons without a sign may be the other way round.
+task.is_reversed ^= progress(task, distance) == Ordering::Greater;
             let button = if (now < wanted) != task.is_reversed { plus } else { minus };
             match scene.view.page.get(button).is_some_and(|button| button.has(Flags::DISABLED)) {
                 false => State::direct(std::iter::repeat_n(Act::click(button), distance as usize), false),
@@ -98,6 +99,29 @@ pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>, wanted: u32) -> Result<St
         (_, _, None) if task.is_set || is_none => State::Holds,
         _ => State::Opens(control),
     })
+}
+
+/// Compares how far a count is from the wanted one with the time before. An attempt that brought it nearer is free,
+/// since a page that draws its buttons anew takes one click a batch.
+fn progress(task: &mut Task<'_>, distance: u32) -> Ordering {
+    let before = std::mem::replace(&mut task.memo, distance.to_string()).parse().ok().filter(|_| task.attempts > 0);
+    let change = before.map_or(Ordering::Equal, |before| distance.cmp(&before));
+    task.attempts -= u32::from(change == Ordering::Less && task.attempts > 1);
+    change
+}
+
+/// A select of kinds for each person, and a button that adds one.
+fn inspect_roster(task: &mut Task<'_>, scene: &Scene<'_>, wanted: u32) -> Option<State> {
+    let (lexicon, label) = (&scene.view.lexicon, &task.step.label);
+    let is_person = |each: &&Candidate| {
+        let has_numbers = |node: Node<'_>| node.facts().options.iter().any(|option| option.starts_with(char::is_numeric));
+        each.control.kind == Kind::Select && !scene.node(&each.control).is_ok_and(has_numbers)
+    };
+    let now = scene.index.likely(label).filter(is_person).count() as u32;
+    let adds = |each: &&Candidate| each.control.kind == Kind::Button && lexicon.mentions(Term::Increase, &shown(scene.view, &each.control));
+    let adder = scene.index.likely(label).find(adds).filter(|_| scene.popup.is_some() && (1..=wanted).contains(&now))?;
+    progress(task, wanted - now);
+    Some(if now == wanted { State::Holds } else { State::direct([Act::click(adder.control.handle)], true) })
 }
 
 /// The label's controls count in the order of the page.
@@ -151,11 +175,13 @@ fn type_count(control: &Control, count: u32) -> State {
 }
 
 /// A popup may be a plain list: "1 adult", "2 adults".
-fn pick_row(task: &Task<'_>, scene: &Scene<'_>, is_wanted: impl Fn(&str) -> bool) -> State {
+fn pick_row(task: &Task<'_>, scene: &Scene<'_>, wanted: u32, number: impl Fn(&str) -> Option<u32>) -> State {
     let has_steppers = scene.index.controls.iter().any(|control| control.kind == Kind::Stepper);
     let list = scene.popup.filter(|_| !has_steppers && task.attempts > 0 && !task.is_set);
-    match list.and_then(|list| list.texts().find(|text| is_wanted(&text.facts().text))) {
-        Some(row) => State::direct([Act::click(row.element().id())], true),
+    let rows: Vec<_> = list.into_iter().flat_map(Node::texts).filter_map(|text| Some((number(&text.facts().text)?, text))).collect();
+    let counts_up = |at: usize| rows[at.saturating_sub(1)..].windows(2).take(2).any(|pair| pair[0].0 + 1 == pair[1].0);
+    match (0..rows.len()).find(|&at| rows[at].0 == wanted && counts_up(at)).map(|at| rows[at].1) {
+Some(row) => State::direct([Act::click(row.element().id())], true),
         None => State::Absent,
     }
 }

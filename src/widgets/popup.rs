@@ -99,7 +99,8 @@ pub async fn close(actor: &mut Actor<'_>, popup: NodeId, opener: &Control, is_re
             && layer.has(Flags::FLOATING)
             && layer.texts().next_back().is_some_and(|last| node.contains(last))
     };
-    if let Some(confirm) = button(layer, Term::Confirm, &view.lexicon).or_else(|| layer.subtree().find(is_last_button))
+    let worded = [Term::Confirm, Term::Onward].into_iter().find_map(|term| button(layer, term, &view.lexicon).filter(|_| term == Term::Confirm || layer.has(Flags::FLOATING)));
+if let Some(confirm) = worded.or_else(|| layer.subtree().find(is_last_button))
     {
         return click(actor, Aim::at(confirm.id())).await;
     } else if !layer.has(Flags::FLOATING) {

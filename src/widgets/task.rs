@@ -136,7 +136,7 @@ impl<'v> Scene<'v> {
     }
 
     fn is_in_panel(&self, candidate: &Candidate) -> bool {
-        let panel = self.index.panel.and_then(|panel| self.view.page.get(panel));
+        let panel = self.popup.or_else(|| self.view.page.get(self.index.panel?));
         panel.zip(self.node(&candidate.control).ok()).is_some_and(|(panel, node)| panel.contains(node))
     }
 

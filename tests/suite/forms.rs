@@ -2,54 +2,7 @@
 
 use serde_json::json;
 
-use crate::kit::{FLIGHT_FORM, assert_ok, assert_refused, search};
-
-const ORIGIN: &str = r#"<select name="a"><option><option>Boston (BOS)<option>San Francisco (SFO)</select>"#;
-const DEPART: &str = r#"<input type="date" name="c">"#;
-
-/// The plain form with one part replaced, and what it sent.
-fn sent(old: &str, new: &str, more: serde_json::Value) -> String {
-    assert!(FLIGHT_FORM.contains(old));
-    let (result, site) = search(&FLIGHT_FORM.replace(old, new), more);
-    assert_ok(&result);
-    site.requests("/results?").concat()
-}
-
-#[test]
-fn the_exact_suggestion_is_picked_and_not_the_first() {
-    let picker = r#"<input id="t"><input type="hidden" name="a" id="a"><ul id="l" style="position:absolute;background:#fff"></ul><script>
-      t.oninput = () => setTimeout(() => (l.innerHTML = '<li>Velmora Bay (VBY)<li>Velmora (VQM)'), 600);
-      l.onclick = (event) => { t.value = a.value = event.target.textContent; l.innerHTML = ''; };</script>"#;
-    let old = format!("{ORIGIN}</label>");
-    assert!(
-        sent(&old, &picker.replacen("<ul", "</label><ul", 1), json!({"from": "Velmora"}))
-            .starts_with("a=Velmora+%28VQM%29")
-    );
-}
-
-#[test]
-fn a_mask_that_listens_only_to_keys_gets_the_day_first() {
-    let mask = r#"<input id="m" placeholder="DD/MM/YYYY"><input type="hidden" name="c" id="c"><script>let digits = '';
-      m.onbeforeinput = (event) => event.preventDefault();
-      m.onkeydown = ({ key }) => { if (/^\d$/.test(key)) digits += key;
-        m.value = digits.replace(/(..)(..)?(.*)/, '$1/$2/$3'); c.value = m.value.split('/').reverse().join('-'); };</script>"#;
-    assert!(sent(DEPART, mask, json!({"depart": "2037-05-04"})).contains("c=2037-05-04"));
-}
-
-#[test]
-fn a_date_in_three_selects_is_set() {
-    let options =
-        |range: std::ops::RangeInclusive<u32>| range.map(|number| format!("<option>{number}")).collect::<String>();
-    let selects = format!(
-        r#"<span>Depart <span><select name="day">{}</select><select name="month"><option>January<option>February<option>March</select>
-        <select name="year">{}</select></span></span>"#,
-        options(1..=31),
-        options(2036..=2038)
-    );
-    assert!(
-        sent(&format!("<label>Depart {DEPART}</label>"), &selects, json!({})).contains("day=9&month=March&year=2037")
-    );
-}
+use crate::kit::{DEPART, FLIGHT_FORM, assert_ok, assert_refused, search, sent};
 
 #[test]
 fn options_that_nobody_asked_for_are_turned_off() {
@@ -85,17 +38,6 @@ fn a_field_that_does_not_keep_its_value_is_refused() {
     );
     assert_refused(&result, "not_kept");
     assert!(site.requests("/results").is_empty());
-}
-
-#[test]
-fn a_disabled_day_is_reported_and_not_swapped() {
-    let days: String = (1..=31)
-        .map(|day| format!(r#"<button type="button" {}>{day}</button>"#, if day == 9 { "disabled" } else { "" }))
-        .collect();
-    let calendar = format!(
-        r#"<input name="c" readonly onclick="k.hidden = false"></label><div id="k" hidden style="position:absolute;width:240px"><b>March 2037</b><div>{days}</div></div><label>"#
-    );
-    assert_refused(&search(&FLIGHT_FORM.replace(DEPART, &calendar), json!({})).0, "not_offered");
 }
 
 #[test]
@@ -138,41 +80,6 @@ fn an_earlier_searchs_results_are_not_read() {
 }
 
 #[test]
-fn a_datalist_gives_the_text_to_type() {
-    let field = r#"<input name="a" list="l"><datalist id="l"><option value="San Diego (SAN)"><option value="San Francisco (SFO)"></datalist>"#;
-    assert!(sent(ORIGIN, field, json!({})).starts_with("a=San+Francisco+%28SFO%29"));
-}
-
-#[test]
-fn a_list_that_wakes_only_for_a_letter_key_is_woken() {
-    let picker = r#"<input id="t"><input type="hidden" name="a" id="a"></label><ul id="l" style="position:absolute;background:#fff"></ul><script>
-      t.onkeyup = ({ key }) => { if (key.length === 1 && /^S/.test(t.value) && !event.ctrlKey) l.innerHTML = '<li>San Diego (SAN)<li>San Francisco (SFO)'; };
-      l.onclick = (event) => { t.value = a.value = event.target.textContent; l.innerHTML = ''; };</script>"#;
-    assert!(sent(&format!("{ORIGIN}</label>"), picker, json!({})).starts_with("a=San+Francisco+%28SFO%29"));
-}
-
-const ADULTS: &str = r#"<label>Adults <select name="e"><option>1<option>2<option>3</select></label>"#;
-
-#[test]
-fn a_count_may_be_a_row_of_buttons() {
-    let radios: String = (1..=4)
-        .map(|count| format!(r#"<label><input type="radio" name="e" value="{count}">{count}</label>"#))
-        .collect();
-    assert!(
-        sent(ADULTS, &format!("<span>Adults <span>{radios}</span></span>"), json!({"adults": 3})).contains("&e=3&")
-    );
-}
-
-#[test]
-fn a_popup_behind_a_bare_number_is_found_and_closed_by_a_click_beside_it() {
-    let popup = r#"<button type="button" onclick="k.hidden = false; event.stopPropagation()">👤 1</button>
-      <span id="k" hidden style="position:absolute;left:0;top:110px;width:400px;height:90px;background:#fff" onclick="event.stopPropagation()">
-      <label>Adults <select name="e"><option>1<option>2<option>3</select></label></span>
-      <span style="position:absolute;top:400px">Fly with us</span><script>onclick = () => (k.hidden = true)</script>"#;
-    assert!(sent(ADULTS, popup, json!({"adults": 3})).contains("&e=3&"));
-}
-
-#[test]
 fn the_only_button_of_a_form_sends_it_whatever_it_says() {
     assert!(
         sent("<button>Search", r#"<button type="button" onclick="form.submit()">Whoosh"#, json!({}))
@@ -181,20 +88,24 @@ fn the_only_button_of_a_form_sends_it_whatever_it_says() {
 }
 
 #[test]
-fn each_child_gets_its_age() {
-    let fields = r#"<label>Children <select name="k" onchange="g.innerHTML = [...Array(+value).keys()].map((n) =>
-      `<label>Age of child ${n + 1} <select name=age><option>Choose<option>2 years<option>5 years<option>9 years</select></label>`).join('')">
-      <option>0<option>1<option>2</select></label><span id="g"></span><p><button>"#;
-    let query = sent("<p><button>", fields, json!({"children": 2, "child_ages": "9, 5"}));
-    assert!(query.ends_with("&k=2&age=9+years&age=5+years"), "{query}");
-    assert_eq!(search(FLIGHT_FORM, json!({"children": 2, "child_ages": [9]})).0["reason"], "bad_input");
+fn a_form_may_ask_for_its_fields_a_few_at_a_time() {
+    let form = FLIGHT_FORM.replace("<p><label>Depart", r#"<button type="button" onclick="m.hidden = false; remove()">Continue</button><div id="m" hidden><p><label>Depart"#);
+    assert_ok(&search(&form, json!({})).0);
 }
 
 #[test]
-fn a_city_is_found_under_another_tab_of_a_panel_that_has_no_search() {
-    let panel = r#"<input name="a" id="a" readonly onclick="k.hidden = false"></label><div id="k" hidden style="position:absolute;background:#fff">
-      <ul><li class="on">Popular<li>A-M<li>N-Z</ul><p id="l"><button type="button">Boston</button></div><label><script>
-      k.onclick = ({ target }) => { if (target.matches('button')) { a.value = target.textContent; k.hidden = true; }
-        else l.innerHTML = `<button type="button">${target.textContent.includes('N-Z') ? 'San Francisco' : 'Denver'}</button>`; };</script>"#;
-    assert!(sent(ORIGIN, panel, json!({})).starts_with("a=San+Francisco&"));
+fn a_button_for_another_kind_of_trip_is_left_alone() {
+    let query = sent("<p><label>Depart", r#"<button type="button" onclick="form.remove()">Multi-city</button><p><label>Depart"#, json!({}));
+    assert!(query.contains("c=2037-03-09"));
+}
+
+#[test]
+fn a_prompt_is_closed_by_its_corner_or_by_the_button_that_stays() {
+    for button in [r#"<button style="float:right;width:24px;height:24px" onclick="w.remove()"></button>"#, r#"<p><button onclick="w.remove()">Continue on the site for Ireland</button>"#] {
+        let prompt = format!(
+            r#"<div id="w" style="position:fixed;inset:0;background:#0008"><div style="margin:90px auto;width:400px;background:#fff">
+            {button}<h2>You seem to be abroad</h2><a href="/elsewhere">Switch country</a></div></div>"#
+        );
+        assert_ok(&search(&format!("{FLIGHT_FORM}{prompt}"), json!({})).0);
+    }
 }

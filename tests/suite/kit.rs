@@ -186,3 +186,15 @@ pub fn eventually(mut holds: impl FnMut() -> bool) {
         std::thread::sleep(Duration::from_millis(10));
     }
 }
+
+pub const ORIGIN: &str = r#"<select name="a"><option><option>Boston (BOS)<option>San Francisco (SFO)</select>"#;
+pub const DEPART: &str = r#"<input type="date" name="c">"#;
+pub const ADULTS: &str = r#"<label>Adults <select name="e"><option>1<option>2<option>3</select></label>"#;
+
+/// The plain form with one part replaced, and what it sent.
+pub fn sent(old: &str, new: &str, more: Value) -> String {
+    assert!(FLIGHT_FORM.contains(old));
+    let (result, site) = search(&FLIGHT_FORM.replace(old, new), more);
+    assert_ok(&result);
+    site.requests("/results?").concat()
+}

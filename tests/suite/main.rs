@@ -3,9 +3,12 @@
 mod booking;
 mod browser;
 mod cli;
+mod dates;
 mod forms;
 mod guard;
 mod kit;
 mod locales;
+mod party;
+mod places;
 mod results;
 mod site_files;

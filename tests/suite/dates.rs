@@ -1,0 +1,79 @@
+//! Date fields and calendars.
+
+use serde_json::{Value, json};
+
+use crate::kit::{DEPART, FLIGHT_FORM, assert_refused, search, sent};
+
+/// What the plain form sent with these buttons, which call `show()`, in place of its date fields. A calendar then opens
+/// on January 2037. `title` and `above` are script for a month `m`'s heading and for what stands over it.
+fn picked(buttons: &str, title: &str, above: &str, more: Value) -> String {
+    let calendar = format!(
+        r#"{buttons}<input type="hidden" name="c" id="c"><div id="k" hidden style="position:absolute;width:260px;background:#fff"></div><script>
+        const show = (m = 1) => {{ k.hidden = false; k.innerHTML = `<div>{above}</div><b>{title}</b><div>` +
+          [...Array(28).keys()].map((d) => `<button type="button" onclick="pick(${{m}}, ${{d + 1}})">${{d + 1}}</button>`).join('') + '</div>'; }};
+        const pick = (m, d) => {{ c.value = `2037-0${{m}}-0${{d}}`; k.hidden = true;
+          f.outerHTML = `<button type="button" id="f" onclick="show()">${{d}} ${{['', 'Jan', 'Feb', 'Mar'][m]}}</button>`; }};</script>"#
+    );
+    sent(&format!(r#"<label>Depart {DEPART}</label> <label>Return <input type="date" name="d"></label>"#), &calendar, more)
+}
+
+const OPENER: &str = r#"<button type="button" id="f" onclick="show()">Departure date</button>"#;
+const TITLE: &str = "${['', 'January', 'February', 'March'][m]} 2037";
+const ARROW: &str = r#"<button type="button" onclick="show(${m + 1})">›</button>"#;
+
+#[test]
+fn a_mask_that_listens_only_to_keys_gets_the_day_first() {
+    let mask = r#"<input id="m" placeholder="DD/MM/YYYY"><input type="hidden" name="c" id="c"><script>let digits = '';
+      m.onbeforeinput = (event) => event.preventDefault();
+      m.onkeydown = ({ key }) => { if (/^\d$/.test(key)) digits += key;
+        m.value = digits.replace(/(..)(..)?(.*)/, '$1/$2/$3'); c.value = m.value.split('/').reverse().join('-'); };</script>"#;
+    assert!(sent(DEPART, mask, json!({"depart": "2037-05-04"})).contains("c=2037-05-04"));
+}
+
+#[test]
+fn a_date_in_three_selects_is_set() {
+    let options =
+        |range: std::ops::RangeInclusive<u32>| range.map(|number| format!("<option>{number}")).collect::<String>();
+    let selects = format!(
+        r#"<span>Depart <span><select name="day">{}</select><select name="month"><option>January<option>February<option>March</select>
+        <select name="year">{}</select></span></span>"#,
+        options(1..=31),
+        options(2036..=2038)
+    );
+    assert!(
+        sent(&format!("<label>Depart {DEPART}</label>"), &selects, json!({})).contains("day=9&month=March&year=2037")
+    );
+}
+
+#[test]
+fn a_disabled_day_is_reported_and_not_swapped() {
+    let days: String = (1..=31)
+        .map(|day| format!(r#"<button type="button" {}>{day}</button>"#, if day == 9 { "disabled" } else { "" }))
+        .collect();
+    let calendar = format!(
+        r#"<input name="c" readonly onclick="k.hidden = false"></label><div id="k" hidden style="position:absolute;width:240px"><b>March 2037</b><div>{days}</div></div><label>"#
+    );
+    assert_refused(&search(&FLIGHT_FORM.replace(DEPART, &calendar), json!({})).0, "not_offered");
+}
+
+#[test]
+fn a_field_with_no_words_is_known_by_the_date_that_it_shows() {
+    assert!(picked(&OPENER.replace("Departure date", "Mon 5 Jan"), TITLE, ARROW, json!({})).contains("c=2037-03-09"));
+}
+
+#[test]
+fn a_shortcut_under_a_field_does_not_take_its_caption() {
+    let field = format!(r#"Leaving on<br>{}<br><button type="button">Today</button>"#, OPENER.replace("Departure date", "5 Jan"));
+    assert!(picked(&field, TITLE, ARROW, json!({})).contains("c=2037-03-09"));
+}
+
+#[test]
+fn a_month_may_be_in_numbers_and_its_arrow_in_words() {
+    assert!(picked(OPENER, "2037.0${m}.", &ARROW.replace('›', "Show the next 4 weeks"), json!({})).contains("c=2037-03-09"));
+}
+
+#[test]
+fn one_way_is_chosen_inside_the_calendar() {
+    let above = format!(r#"<label><input type="checkbox" onchange="c.name = 'single'" ${{c.name == 'single' ? 'checked' : ''}}> One way</label> {ARROW}"#);
+    assert!(picked(OPENER, TITLE, &above, json!({})).contains("single=2037-03-09"));
+}

@@ -1,0 +1,57 @@
+//! Place fields and their suggestions.
+
+use serde_json::json;
+
+use crate::kit::{ORIGIN, sent};
+
+#[test]
+fn the_exact_suggestion_is_picked_and_not_the_first() {
+    let picker = r#"<input id="t"><input type="hidden" name="a" id="a"><ul id="l" style="position:absolute;background:#fff"></ul><script>
+      t.oninput = () => setTimeout(() => (l.innerHTML = '<li>Velmora Bay (VBY)<li>Velmora (VQM)'), 600);
+      l.onclick = (event) => { t.value = a.value = event.target.textContent; l.innerHTML = ''; };</script>"#;
+    let old = format!("{ORIGIN}</label>");
+    assert!(
+        sent(&old, &picker.replacen("<ul", "</label><ul", 1), json!({"from": "Velmora"}))
+            .starts_with("a=Velmora+%28VQM%29")
+    );
+}
+
+#[test]
+fn a_datalist_gives_the_text_to_type() {
+    let field = r#"<input name="a" list="l"><datalist id="l"><option value="San Diego (SAN)"><option value="San Francisco (SFO)"></datalist>"#;
+    assert!(sent(ORIGIN, field, json!({})).starts_with("a=San+Francisco+%28SFO%29"));
+}
+
+#[test]
+fn a_list_that_wakes_only_for_a_letter_key_is_woken() {
+    let picker = r#"<input id="t"><input type="hidden" name="a" id="a"></label><ul id="l" style="position:absolute;background:#fff"></ul><script>
+      t.onkeyup = ({ key }) => { if (key.length === 1 && /^S/.test(t.value) && !event.ctrlKey) l.innerHTML = '<li>San Diego (SAN)<li>San Francisco (SFO)'; };
+      l.onclick = (event) => { t.value = a.value = event.target.textContent; l.innerHTML = ''; };</script>"#;
+    assert!(sent(&format!("{ORIGIN}</label>"), picker, json!({})).starts_with("a=San+Francisco+%28SFO%29"));
+}
+
+#[test]
+fn a_city_is_found_under_another_tab_of_a_panel_that_has_no_search() {
+    let panel = r#"<input name="a" id="a" readonly onclick="k.hidden = false"></label><div id="k" hidden style="position:absolute;background:#fff">
+      <ul><li class="on">Popular<li>A-M<li>N-Z</ul><p id="l"><button type="button">Boston</button></div><label><script>
+      k.onclick = ({ target }) => { if (target.matches('button')) { a.value = target.textContent; k.hidden = true; }
+        else l.innerHTML = `<button type="button">${target.textContent.includes('N-Z') ? 'San Francisco' : 'Denver'}</button>`; };</script>"#;
+    assert!(sent(ORIGIN, panel, json!({})).starts_with("a=San+Francisco&"));
+}
+
+#[test]
+fn a_heading_among_suggestions_is_not_picked() {
+    let picker = r#"<input id="t"><input type="hidden" name="a" id="a"></label><div id="l" style="position:absolute;background:#fff"></div><script>
+      t.oninput = () => (l.innerHTML = '<div>Singapore</div><div role="option">Singapore Changi SIN</div>');
+      l.onclick = ({ target }) => { if (target.role) { t.value = a.value = 'SIN'; l.innerHTML = ''; } };</script>"#;
+    assert!(sent(&format!("{ORIGIN}</label>"), picker, json!({"from": "Singapore"})).starts_with("a=SIN&"));
+}
+
+#[test]
+fn a_list_that_escapes_a_box_with_no_height_is_seen() {
+    let picker = r#"<input id="t"><input type="hidden" name="a" id="a"></label>
+      <div style="overflow:hidden;height:0"><ul id="l" style="position:absolute;background:#fff"></ul></div><script>
+      t.oninput = () => (l.innerHTML = '<li>San Diego (SAN)<li>San Francisco (SFO)');
+      l.onclick = (event) => { t.value = a.value = event.target.textContent; l.innerHTML = ''; };</script>"#;
+    assert!(sent(&format!("{ORIGIN}</label>"), picker, json!({})).starts_with("a=San+Francisco+%28SFO%29"));
+}
