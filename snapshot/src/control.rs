@@ -132,7 +132,7 @@ pub fn controls(root: Node<'_>, lexicon: &Lexicon) -> Vec<Control> {
             }
         }
         open.push(drafts.len());
-        let labelled = std::iter::once(node).chain(date_selects(node));
+        let labelled = std::iter::once(node).chain(date_selects(node)).chain(date_boxes(node));
         drafts.push(Draft {
             node,
             kind,
@@ -167,6 +167,7 @@ impl<'p> Draft<'p> {
                     .find(|&part| {
                         part != self.node
                             && !part.has(Flags::GONE)
+                            && (part.is_seen() || part.tag() != "select")
                             && (is_field(part)
                                 || is_declared(part) && has_words(part) && part.role() != "option"
                                 || part.role() == "combobox" && !part.contains(self.node))
@@ -237,6 +238,7 @@ fn is_segmented(node: Node<'_>) -> bool {
         && node.lines().len() <= 2
         && !node.subtree().any(|part| is_part(&part) && part.tag() == "input")
         || !date_selects(node).is_empty()
+        || !date_boxes(node).is_empty()
 }
 
 /// The selects of a date that is chosen in two or three of them, if this is the lowest node around them.
@@ -255,6 +257,30 @@ pub fn date_selects(node: Node<'_>) -> Vec<Node<'_>> {
         && fields.iter().all(|field| field.tag() == "select")
         && fields.iter().filter(|select| has_days(select)).count() == 1;
     if is_date { fields } else { Vec::new() }
+}
+
+/// The inputs of a date that is typed into three small ones in a row, if this is the lowest node around them.
+pub fn date_boxes(node: Node<'_>) -> Vec<Node<'_>> {
+    const MOST_NODES: usize = 30;
+    const WIDEST: f32 = 90.0;
+    if !(4..=MOST_NODES).contains(&node.span().len()) || !node.is_seen() {
+        return Vec::new();
+    }
+    let boxes: Vec<_> = node.subtree().filter(|&part| is_field(part) && part.is_seen()).collect();
+    let is_box = |part: &Node<'_>| {
+        part.tag() == "input"
+            && part.has(Flags::EDITABLE)
+            && part.rect().width <= WIDEST
+            && part.rect().same_row(boxes[0].rect())
+    };
+    let is_separator =
+        |text: Node<'_>| text.facts().text.chars().all(|c| !c.is_alphabetic() || "年月日년월일".contains(c));
+    let is_date = matches!(boxes[..], [first, _, last] if first.shared_with(last) == node)
+        && boxes.iter().all(is_box)
+        && node.texts().count() >= 2
+        && node.texts().all(is_separator)
+        && !node.subtree().any(|part| part.tag() == "button");
+    if is_date { boxes } else { Vec::new() }
 }
 
 /// Holds a value of its own, whatever is around it.

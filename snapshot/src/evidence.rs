@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::fold::{bulk, fold, fold_identifier};
 use crate::lexicon::{LabelId, Role, Sense};
-use crate::{Control, Kind, Lexicon, Node, Page, Reach, Source, Term, date_selects};
+use crate::{Control, Kind, Lexicon, Node, Page, Reach, Source, Term, date_boxes, date_selects};
 
 /// The strongest reason to give a control a label.
 #[derive(Clone, Debug, Serialize)]
@@ -38,6 +38,8 @@ struct Reading<'l> {
     shapes: Vec<Term>,
     /// Whether what a person reads on it speaks of a date.
     is_about_date: bool,
+    /// Whether it says that it opens a list of choices, as a select does.
+    is_list: bool,
     ends_pair: bool,
 }
 
@@ -110,7 +112,8 @@ fn read<'l>(control: &Control, node: Node<'_>, lexicon: &'l Lexicon) -> Reading<
         }
         is_dated |= is_value && shows_date && bulk(&folded) <= MOST_BULK_OF_DATES;
     }
-    reading.shapes.extend((!date_selects(node).is_empty()).then_some(Term::Date));
+    reading.shapes.extend((!date_selects(node).is_empty() || !date_boxes(node).is_empty()).then_some(Term::Date));
+    reading.is_list = node.role() == "combobox" || node.attribute("aria-haspopup") == Some("listbox");
     let mut offered = Reading::default();
     if node.facts().options.len() <= MOST_OPTIONS {
         node.facts().options.iter().for_each(|option| offered.add(Source::Own, &fold(option), lexicon));
@@ -173,8 +176,10 @@ impl<'l> Reading<'l> {
             for &(label, sense) in hit.meanings {
                 let strength = match sense {
                     Sense::Not if source == Source::Token => continue,
-// "Destinations" heads a menu, but in a box for typing it is the field's own word.
-Sense::Not if source == Source::Placeholder && lexicon.is_inflected(label, hit.phrase) => weights.near_miss,
+                    // "Destinations" heads a menu, but in a box for typing it is the field's own word.
+                    Sense::Not if source == Source::Placeholder && lexicon.is_inflected(label, hit.phrase) => {
+                        weights.near_miss
+                    }
                     Sense::Not => {
                         self.ruled_out.push(label);
                         continue;
@@ -236,11 +241,12 @@ Sense::Not if source == Source::Placeholder && lexicon.is_inflected(label, hit.p
                 .any(|hit| lexicon.labels[hit.label].0 == *name && matches!(hit.source, Source::Aria | Source::Label))
         };
         labels.retain(|&id| !lexicon.label(id).yields_to.iter().any(is_worded));
-        // "Return: add a date" is no choice of a trip.
+        // "Return: add a date" is no choice of a trip, and "4 to 6 March, 2 nights" no count.
         if self.is_about_date && matches!(control.kind, Kind::Text | Kind::Button) {
             let is_option =
                 |id: LabelId| lexicon.labels.iter().any(|(_, other)| other.options.contains(&lexicon.labels[id].0));
-            labels.retain(|&id| lexicon.label(id).options.is_empty() && !is_option(id));
+            let is_count = |id: LabelId| lexicon.label(id).controls.contains(&Kind::Stepper);
+            labels.retain(|&id| lexicon.label(id).options.is_empty() && !is_option(id) && !is_count(id));
         }
         let claim = |id: LabelId| {
             let label = lexicon.label(id);
@@ -250,7 +256,10 @@ Sense::Not if source == Source::Placeholder && lexicon.is_inflected(label, hit.p
             hits.sort_by(|a, b| b.0.total_cmp(&a.0));
             let &(best, first) = hits.first()?;
             let second = hits.iter().find(|(_, hit)| hit.source != first.source).map_or(0.0, |&(worth, _)| worth);
-            (label.controls.is_empty() || label.controls.contains(&control.kind)).then(|| Claim {
+            (label.controls.is_empty()
+                || label.controls.contains(&control.kind)
+                || self.is_list && label.controls.contains(&Kind::Select))
+            .then(|| Claim {
                 label: id,
                 text: (best + second * lexicon.weights.text.second_source).min(1.0),
                 evidence: Evidence { source: first.source, phrase: first.phrase.to_owned() },
@@ -277,11 +286,14 @@ fn has_short_date(text: &str) -> bool {
 
 /// A month's name with a number on one side: "4 jan", "March 9", "3月9日".
 fn has_named_date(folded: &str, lexicon: &Lexicon) -> bool {
-    let is_number = |word: Option<&str>| word.is_some_and(|word| word.contains(|c: char| c.is_ascii_digit()));
+    let is_number = |word: Option<&str>| {
+        word.is_some_and(|word| word.split(|c: char| !c.is_ascii_digit()).any(|digits| (1..=2).contains(&digits.len())))
+    };
     lexicon.find(Term::Month, folded).any(|at| {
         // "9 de marzo"
         let before = folded[..at.start].split_whitespace().rfind(|&word| word != "de");
-        is_number(before) || is_number(folded[at.end..].split_whitespace().next())
+        is_number(before.filter(|_| folded[at.clone()].chars().count() > 1))
+            || is_number(folded[at.end..].split_whitespace().next())
     })
 }
 

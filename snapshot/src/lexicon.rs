@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use crate::fold::{bulk, fold, fold_identifier};
 use crate::phrases::Phrases;
-use crate::{Kind, Node, Term, Weights};
+use crate::{Flags, Kind, Node, Term, Weights};
 
 /// One lexicon file. A later layer adds words to the earlier ones, and replaces the definitions that it repeats.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -155,7 +155,9 @@ impl Lexicon {
 
     /// Whether a folded word is another form of one of a label's own.
     pub(crate) fn is_inflected(&self, label: LabelId, word: &str) -> bool {
-        let is_alike = |own: &String| strsim::normalized_damerau_levenshtein(&fold(own), word) >= self.weights.text.near_miss_likeness;
+        let is_alike = |own: &String| {
+            strsim::normalized_damerau_levenshtein(&fold(own), word) >= self.weights.text.near_miss_likeness
+        };
         self.label(label).words.iter().chain(&self.label(label).short).any(is_alike)
     }
 
@@ -201,7 +203,10 @@ impl Lexicon {
     pub fn reads(&self, term: Term, node: Node<'_>) -> bool {
         let names = node.subtree().flat_map(|each| ["aria-label", "title", "alt"].map(|name| each.attribute(name)));
         let caption = (node.tag() == "input").then_some(node.facts().text.as_str());
-        self.says(term, &node.text()) || names.chain([caption]).flatten().any(|name| self.says(term, name))
+        let is_spoken = |each: &Node<'_>| each.is_text() && each.has(Flags::VEILED) && !each.has(Flags::GONE);
+        let spoken = node.subtree().filter(is_spoken).map(|text| text.facts().text.as_str());
+        self.says(term, &node.text())
+            || names.chain([caption]).flatten().chain(spoken).any(|name| self.says(term, name))
     }
 
     /// Whether the names that an element has in the source (id, class, data attributes) hold the term.

@@ -22,7 +22,7 @@ mod stepper;
 mod terms;
 mod weights;
 
-pub use control::{Control, Kind, Reach, Source, controls, date_selects, has_words};
+pub use control::{Control, Kind, Reach, Source, controls, date_boxes, date_selects, has_words};
 pub use evidence::Evidence;
 pub use fold::{find_word, fold, fold_identifier, fold_letters, has_word, plain_digits, stands_alone};
 pub use geometry::Rect;
@@ -31,6 +31,6 @@ pub use lexicon::{Layer, Lexicon, LexiconError};
 pub use lines::{Line, RAISED_DIGITS};
 pub use page::{Entry, Facts, Flags, Node, NodeId, Page};
 pub use score::{Focus, score};
+pub use stepper::remoteness;
 pub use terms::Term;
 pub use weights::Weights;
-pub use stepper::remoteness;

@@ -102,7 +102,9 @@ fn joint(before: Node<'_>, after: Node<'_>) -> Option<Option<char>> {
     let restyled = b.height < a.height - TOUCHING || b.y < a.y - TOUCHING;
     Some(if digits && restyled && a.gap_x(b) < BESIDE {
         Some(RAISED_DIGITS)
-    } else if left.ends_with(char::is_numeric) && right.strip_prefix(['.', ',']).is_some_and(|rest| rest.starts_with(char::is_numeric)) {
+    } else if left.ends_with(char::is_numeric)
+        && right.strip_prefix(['.', ',']).is_some_and(|rest| rest.starts_with(char::is_numeric))
+    {
         None
     } else {
         // Two elements may touch and still be two words: a name, and its code in smaller type.

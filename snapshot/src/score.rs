@@ -72,6 +72,7 @@ pub fn score(root: Node<'_>, lexicon: &Lexicon, focus: Focus<'_>) -> Index {
             candidates.push(candidate);
         }
     }
+    settle_ties(&mut index, lexicon);
     if let Some((label, candidate)) = scorer.lone_button(root, &controls, &index) {
         index.labels.entry(label).or_default().push(candidate);
     }
@@ -81,6 +82,24 @@ pub fn score(root: Node<'_>, lexicon: &Lexicon, focus: Focus<'_>) -> Index {
         merge_icons(candidates, root);
     }
     Index { controls, ..index }
+}
+
+/// "Departure" may be a place or a date. It is the one that has no other field.
+fn settle_ties(index: &mut Index, lexicon: &Lexicon) {
+    let usable = |label: &str| -> Vec<_> {
+        index.likely(label).filter(|each| each.control.reach == Reach::Usable).map(|each| each.control.node).collect()
+    };
+    let shaped: Vec<_> = index
+        .labels
+        .keys()
+        .filter_map(|label| Some((label.clone(), lexicon.shape_of(label)?, usable(label))))
+        .collect();
+    for (label, shape, own) in shaped.iter().filter(|(.., own)| own.len() > 1) {
+        let is_needed = |node| shaped.iter().any(|(_, other, theirs)| other != shape && *theirs == [node]);
+        if own.iter().any(|&node| !is_needed(node)) {
+            index.labels.entry(label.clone()).or_default().retain(|each| !is_needed(each.control.node));
+        }
+    }
 }
 
 /// The buttons of one group of choices are one candidate for the group's label.

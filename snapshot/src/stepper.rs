@@ -9,8 +9,8 @@ const MOST_LEVELS: usize = 4;
 const MOST_NODES: usize = 40;
 /// How far from the number, in pixels, a button may be.
 const MOST_DISTANCE: f32 = 80.0;
-/// The same for one that says that it adds or subtracts.
-const MOST_DISTANCE_IF_NAMED: f32 = 240.0;
+/// One that says that it adds or subtracts may be anywhere in a row of at most this height.
+const TALLEST_ROW: f32 = 90.0;
 
 /// Replaces each number with two buttons by a stepper.
 pub(crate) fn gather<'p>(root: Node<'p>, mut drafts: Vec<Draft<'p>>, lexicon: &Lexicon) -> Vec<Draft<'p>> {
@@ -23,8 +23,8 @@ pub(crate) fn gather<'p>(root: Node<'p>, mut drafts: Vec<Draft<'p>>, lexicon: &L
     // A caption such as "12 and over" may be as near to the buttons as their number is.
     found.sort_by_key(|&(number, (minus, plus))| (minus.order(), remoteness(number, minus, plus)));
     found.dedup_by_key(|(_, (minus, _))| *minus);
-for (number, (minus, plus)) in found {
-let node = number.element();
+    for (number, (minus, plus)) in found {
+        let node = number.element();
         let around = minus.shared_with(plus);
         // The labels may be those of a field that is kept for screen readers.
         let is_part = |draft: &Draft<'_>| {
@@ -46,7 +46,11 @@ pub fn remoteness(text: Node<'_>, minus: Node<'_>, plus: Node<'_>) -> impl Ord +
 }
 
 fn buttons_beside<'p>(number: Node<'p>, drafts: &[Draft<'p>], lexicon: &Lexicon) -> Option<(Node<'p>, Node<'p>)> {
-    let is_sign = |node: Node<'_>, term| lexicon.reads(term, node) || node.attribute("aria-label").is_some_and(|name| lexicon.mentions(term, name)) || node.subtree().any(|n| lexicon.is_coded(term, n));
+    let is_sign = |node: Node<'_>, term| {
+        lexicon.reads(term, node)
+            || node.attribute("aria-label").is_some_and(|name| lexicon.mentions(term, name))
+            || node.subtree().any(|n| lexicon.is_coded(term, n))
+    };
     let rows = number.lineage().skip(1).take(MOST_LEVELS).take_while(|row| row.span().len() <= MOST_NODES);
     for row in rows {
         let is_button = |node: Node<'_>| {
@@ -57,9 +61,9 @@ fn buttons_beside<'p>(number: Node<'p>, drafts: &[Draft<'p>], lexicon: &Lexicon)
         let mut buttons: Vec<Node<'p>> = Vec::new();
         for node in row.subtree().filter(|node| node.is_seen() && !node.is_text() && !node.contains(number)) {
             let is_named = || [Term::Increase, Term::Decrease].into_iter().any(|term| is_sign(node, term));
-let distance = node.rect().distance(number.rect());
-let beside = node.rect().same_row(number.rect()) && (distance <= MOST_DISTANCE || distance <= MOST_DISTANCE_IF_NAMED && is_named());
-let is_part = buttons.last().is_some_and(|outer| outer.contains(node));
+            let is_close = node.rect().same_row(number.rect()) && node.rect().distance(number.rect()) <= MOST_DISTANCE;
+            let beside = is_close || row.rect().height <= TALLEST_ROW && is_named();
+            let is_part = buttons.last().is_some_and(|outer| outer.contains(node));
             if beside
                 && !is_part
                 && is_button(node)
@@ -71,6 +75,10 @@ let is_part = buttons.last().is_some_and(|outer| outer.contains(node));
         if let [first, second] = buttons[..] {
             let (a, b) = (first.rect(), second.rect());
             let says = |node, term, opposite| is_sign(node, term) && !is_sign(node, opposite);
+            // The dashes of a date are no stepper.
+            if [first, second].iter().all(|&each| says(each, Term::Decrease, Term::Increase)) {
+                return None;
+            }
             // Without a word on them, the plus is the upper one, or the later one on the line.
             let swapped = match () {
                 () if says(first, Term::Increase, Term::Decrease) || says(second, Term::Decrease, Term::Increase) => {

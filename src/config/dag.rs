@@ -108,6 +108,11 @@ fn check_step(step: &Step, flow: &Flow, lexicon: &Lexicon) -> Result<(), String>
     let param = step.param.as_ref().map(|name| &flow.params[name]);
     let has_value = match step.action.takes() {
         _ if step.action == Action::Expect && !step.label.is_empty() => param.is_none() && step.value.is_none(),
+        Some(ParamKind::Count) if let Some(dates) = &step.days_between => {
+            let is_date = |name| flow.params.get(name).is_some_and(|param| param.kind == ParamKind::Date);
+            require(dates.iter().all(is_date), || "needs two date parameters in `days_between`".into())?;
+            param.is_none() && step.value.is_none()
+        }
         Some(kind) => param.map_or(step.fixed_value().is_some(), |param| param.kind == kind && step.value.is_none()),
         None => param.is_none() && step.value.is_none(),
     };

@@ -84,6 +84,8 @@ pub struct Step {
     pub param: Option<String>,
     /// A fixed value instead.
     pub value: Option<serde_json::Value>,
+    /// Or the number of days from one date parameter to another.
+    pub days_between: Option<[String; 2]>,
     #[serde(default)]
     pub after: Vec<String>,
     /// Applies only if this parameter is given.

@@ -132,7 +132,11 @@ impl Signs {
                 {
                     (last.sign, last.at.end) = (sign, hit.end());
                     continue;
-                } else if leading.is_none() && is_code(&last.sign.text) && !is_code(&sign.text) && !sign.currencies.contains(&last.sign.currencies[0]) {
+                } else if leading.is_none()
+                    && is_code(&last.sign.text)
+                    && !is_code(&sign.text)
+                    && !sign.currencies.contains(&last.sign.currencies[0])
+                {
                     // "MAD 382,00 €": the code is an airport's.
                     amounts.pop();
                 }

@@ -176,7 +176,11 @@ fn city_named(asked: &str, with_towns: bool) -> Option<&'static City> {
     let lies_in = |city: &City, area: &str| {
         [city.country, city.country_name, city.region, city.region_code].iter().any(|own| fold(own) == area)
     };
-    City::named(name, with_towns).find(|city| qualifiers.iter().all(|area| lies_in(city, area)))
+    let find = |suffix| {
+        City::named(&format!("{name}{suffix}"), with_towns)
+            .find(|city| qualifiers.iter().all(|area| lies_in(city, area)))
+    };
+    ["", "市", "시"].into_iter().find_map(find)
 }
 
 #[cfg(test)]

@@ -104,11 +104,16 @@ impl Query {
 
     pub fn applies(&self, step: &Step) -> bool {
         let is_given = |name: &String| self.values.contains_key(name);
-        step.param.iter().chain(&step.when).all(is_given) && !step.unless.iter().any(is_given)
+        step.param.iter().chain(&step.when).chain(step.days_between.iter().flatten()).all(is_given)
+            && !step.unless.iter().any(is_given)
     }
 
     /// The value that a step sets.
     pub fn value_of(&self, step: &Step) -> Option<Value> {
+        if let Some([first, last]) = &step.days_between {
+            let (Value::Date(first), Value::Date(last)) = (self.get(first)?, self.get(last)?) else { return None };
+            return (*last - *first).get_days().try_into().ok().map(Value::Count);
+        }
         step.param.as_ref().map_or_else(|| step.fixed_value(), |name| self.get(name).cloned())
     }
 

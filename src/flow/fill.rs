@@ -53,7 +53,7 @@ pub async fn fill_and_send(actor: &mut Actor<'_>, tasks: &mut [Task<'_>]) -> Res
         };
         let moved = match next {
             Move::Seek(at) => match seeker.seek(actor, tasks, at).await? {
-                Found::Opener(opener) => visit(actor, tasks, &opener, 1).await,
+                Found::Opener(opener) => visit(actor, tasks, &opener, 1, false).await,
                 Found::Change => Ok(()),
             },
             other => carry_out(actor, tasks, other, 0).await,
@@ -104,7 +104,8 @@ async fn carry_out(actor: &mut Actor<'_>, tasks: &mut [Task<'_>], next: Move, de
             begin(actor, &tasks[at], depth)?;
             tasks[at].attempt();
             tasks[at].is_set = false;
-            Box::pin(visit(actor, tasks, &opener, depth + 1)).await
+            let is_retry = depth == 0 && tasks[at].is_set_out_of_sight;
+            Box::pin(visit(actor, tasks, &opener, depth + 1, is_retry)).await
         }
         Move::Refuse(at, stop) => {
             actor.trace.begin(&tasks[at].step.id);
@@ -124,14 +125,19 @@ async fn clear_the_way(actor: &mut Actor<'_>, acts: &[Act], missed: Option<Misse
 }
 
 /// Opens a popup, sets whatever it holds, and closes it.
-async fn visit(actor: &mut Actor<'_>, tasks: &mut [Task<'_>], opener: &Control, depth: usize) -> Result<(), Halt> {
-    let is_retry = tasks.iter().any(|task| {
-        task.is_set_out_of_sight && task.attempts > 2 && task.control().is_some_and(|own| own.node == opener.node)
-    });
-    let Some(id) = popup::open(actor, opener).await? else { return Ok(()) };
+async fn visit(
+    actor: &mut Actor<'_>,
+    tasks: &mut [Task<'_>],
+    opener: &Control,
+    depth: usize,
+    is_retry: bool,
+) -> Result<(), Halt> {
+    let Some(mut id) = popup::open(actor, opener).await? else { return Ok(()) };
+    let mut view = actor.view();
     for _ in 0..MOST_MOVES_PER_STEP * tasks.len() {
-        let view = actor.view();
-        let Some(node) = view.seen(id).filter(|_| popup::is_open(&view, id)) else { return Ok(()) };
+        let before = std::mem::replace(&mut view, actor.view());
+        let Some(node) = popup::followed(&view, &before, id).and_then(|own| view.seen(own)) else { return Ok(()) };
+        id = node.id();
         let index = score(node, &view.lexicon, Focus::Popup);
         let scene = Scene { view: &view, index: &index, popup: Some(node) };
         let states = tasks.iter_mut().map(|task| widgets::inspect_in_popup(task, &scene)).collect();

@@ -19,7 +19,7 @@ const PATIENCE_FOR_RECEIPT: Duration = Duration::from_secs(10);
 /// Refuses a button whose words say that it takes the money.
 pub fn check_harmless(view: &View, button: Node<'_>) -> Result<(), Stop> {
     if may_pay(view, button) {
-Err(Stop::new(Reason::Ambiguous, format!("{} may pay, which this step must not", button.describe())))
+        Err(Stop::new(Reason::Ambiguous, format!("{} may pay, which this step must not", button.describe())))
     } else {
         Ok(())
     }

@@ -126,14 +126,27 @@ pub fn fares<'s, 'v>(sheet: &'s Sheet<'v>, rows: &[Node<'v>], asked: &Asked) -> 
 /// Where every row with two amounts has one that is the party's or the stay's multiple of the other, that is the total.
 fn mark_multiples(all: &mut [Vec<Labelled<'_, '_>>], asked: &Asked) {
     let value = |each: &Labelled<'_, '_>| each.price.amount.value.unwrap_or_default();
-    let plain = |row: &[Labelled<'_, '_>]| -> Vec<_> { row.iter().filter(|each| !each.is_extra && !each.is_copay).map(value).collect() };
-    let pairs: Vec<_> = all.iter().map(|row| plain(row)).filter_map(|own| if let [a, b] = own[..] { Some((a.min(b), a.max(b))) } else { None }).collect();
-    let Some(times) = pairs.first().and_then(|&(part, whole)| times_in(whole, part)).filter(|&times| times > 1) else { return };
-    let is_expected = asked.nights() == Some(times) || asked.party() == times || asked.counts.is_empty() && pairs.len() >= SAMPLES;
-    if !is_expected || 2 * pairs.len() <= all.len() || pairs.iter().any(|&(part, whole)| times_in(whole, part) != Some(times)) {
+    let plain = |row: &[Labelled<'_, '_>]| -> Vec<_> {
+        row.iter().filter(|each| !each.is_extra && !each.is_copay).map(value).collect()
+    };
+    let pairs: Vec<_> = all
+        .iter()
+        .map(|row| plain(row))
+        .filter_map(|own| if let [a, b] = own[..] { Some((a.min(b), a.max(b))) } else { None })
+        .collect();
+    let Some(times) = pairs.first().and_then(|&(part, whole)| times_in(whole, part)).filter(|&times| times > 1) else {
+        return;
+    };
+    let is_expected =
+        asked.nights() == Some(times) || asked.party() == times || asked.counts.is_empty() && pairs.len() >= SAMPLES;
+    if !is_expected
+        || 2 * pairs.len() <= all.len()
+        || pairs.iter().any(|&(part, whole)| times_in(whole, part) != Some(times))
+    {
         return;
     }
-    for row in all.iter_mut().filter(|row| plain(row).len() == 2 && row.iter().all(|each| each.basis == Basis::Unknown)) {
+    for row in all.iter_mut().filter(|row| plain(row).len() == 2 && row.iter().all(|each| each.basis == Basis::Unknown))
+    {
         let whole = plain(row).into_iter().max();
         for each in row.iter_mut().filter(|each| !each.is_extra) {
             let unit = if asked.nights() == Some(times) { Basis::PerNight } else { Basis::PerPerson };
@@ -212,8 +225,15 @@ fn choose<'s, 'v>(
     } else if let Some(unit) = unit.filter(|_| !amounts.iter().all(is_unit)) {
         // An unmarked amount beside a price for one is the total only if it is a multiple of that.
         let is_multiple = |each: &Labelled<'_, '_>| {
-            !is_unit(each) && each.price.amount.value.zip(unit.amount.value).and_then(|(whole, part)| times_in(whole, part)).is_some()
-};
+            !is_unit(each)
+                && each
+                    .price
+                    .amount
+                    .value
+                    .zip(unit.amount.value)
+                    .and_then(|(whole, part)| times_in(whole, part))
+                    .is_some()
+        };
         if amounts.iter().any(is_multiple) {
             amounts.retain(is_multiple);
             amounts.iter_mut().for_each(|each| each.basis = Basis::Total);

@@ -1,5 +1,6 @@
 //! Finds the amounts of money and the clock times that a page shows.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use actiondex_snapshot::{Flags, Line, Node};
@@ -46,11 +47,13 @@ impl<'v> Sheet<'v> {
                 && !node.facts().text.trim().is_empty()
         };
         let mut lines = Line::join(view.page.nodes().filter(is_read));
-lines.dedup_by(|below, above| {
-let is_one = is_stacked_amount(view, above.parts[above.parts.len() - 1].1, below.parts[0].1);
-if is_one { above.append(below); }
-is_one
-});
+        lines.dedup_by(|below, above| {
+            let is_one = is_stacked_amount(view, above.parts[above.parts.len() - 1].1, below.parts[0].1);
+            if is_one {
+                above.append(below);
+            }
+            is_one
+        });
         let (mut prices, mut times) = (Vec::new(), Vec::new());
         for (at, line) in lines.iter().enumerate().filter(|(_, line)| line.text.contains(char::is_numeric)) {
             let text = line.tabbed();
@@ -70,13 +73,15 @@ is_one
             }));
         }
         // "MAD 1 stop", on a page that is priced in something else.
-        let is_airport = |price: &Price<'_>| {
-            let sign = price.amount.sign;
-            is_code(&sign.text) && Airport::with_code(&sign.text).is_some() && !view.locale.signs.home.contains(&sign.currencies[0]) && price.amount.value.is_some_and(|value| value < MOST_BESIDE_AIRPORT.into())
-        };
-        if !prices.iter().all(is_airport) {
-            prices.retain(|price| !is_airport(price));
-        }
+        let large: HashSet<_> = prices
+            .iter()
+            .filter(|price| price.amount.value >= Some(MOST_BESIDE_AIRPORT.into()))
+            .map(|price| &*price.amount.sign.text)
+            .collect();
+        prices.retain(|price| {
+            let sign = &*price.amount.sign.text;
+            large.is_empty() || large.contains(sign) || !is_code(sign) || Airport::with_code(sign).is_none()
+        });
         Sheet { view, lines, prices, times }
     }
 
@@ -95,7 +100,7 @@ is_one
 
 /// A currency on one line and its number on the next, or the other way round, in a box with no other number.
 fn is_stacked_amount(view: &View, above: Node<'_>, below: Node<'_>) -> bool {
-    const MOST_TEXTS: usize = 5;
+    const MOST_TEXTS: usize = 8;
     let (a, b) = (above.facts().text.trim(), below.facts().text.trim());
     let is_number = |text: &str| text.starts_with(char::is_numeric) && !text.contains(char::is_alphabetic);
     let is_amount = || {
@@ -104,7 +109,7 @@ fn is_stacked_amount(view: &View, above: Node<'_>, below: Node<'_>) -> bool {
         let cell = above.shared_with(below);
         matches!(&amounts[..], [only] if only.at.start < a.len() && only.at.end == both.len())
             && cell.texts().count() <= MOST_TEXTS
-            && cell.texts().filter(|text| text.facts().text.contains(char::is_numeric)).count() == 1 + usize::from(b.starts_with(['.', ',']))
+            && cell.texts().filter(|text| is_number(text.facts().text.trim())).count() == 1
     };
     (is_number(a) || is_number(b)) && above.rect().gap_x(below.rect()) < 0.0 && is_amount()
 }

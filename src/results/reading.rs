@@ -155,7 +155,10 @@ impl Reading {
                 list.children().filter(move |&other| other.is_seen() && (is_alike(other, row) || other == row))
             })
         };
-        let unpriced = siblings().filter(|&row| sheet.prices_in(row).is_empty());
+        let unpriced: Vec<_> = siblings().filter(|&row| sheet.prices_in(row).is_empty()).collect();
+        if let Some(row) = unpriced.iter().find(|&&row| asked.feed.is_none() && hides_price(&sheet, row, &rows)) {
+            return Err(Stop::new(Reason::UnclearPrice, format!("a row's price cannot be read: \"{}\"", row.text())));
+        }
         let lowest = offers.iter().map(|(offer, _)| offer.unit_amount.unwrap_or(offer.price.amount)).min();
         Ok(Reading {
             listed: match asked.feed {
@@ -174,6 +177,20 @@ impl Reading {
             none,
         })
     }
+}
+
+/// Whether a row in which no amount was found has the sign of the other rows' amounts all the same.
+fn hides_price(sheet: &Sheet<'_>, row: Node<'_>, priced: &[Node<'_>]) -> bool {
+    let Some(sign) =
+        priced.first().and_then(|&first| sheet.prices_in(first).first()).map(|price| &price.amount.sign.text)
+    else {
+        return false;
+    };
+    let has_sign = |text: Node<'_>| {
+        !text.has(Flags::STRUCK)
+            && text.facts().text.split(|c: char| c.is_numeric() || c.is_whitespace()).any(|word| word == sign)
+    };
+    row.texts().any(has_sign) && !sheet.view.lexicon.mentions(Term::SoldOut, &row.text())
 }
 
 /// In a box that scrolls, or below the first screen.

@@ -213,8 +213,11 @@ fn sold_out(sheet: &Sheet<'_>, row: Node<'_>) -> Option<Stray> {
     let says_so = sheet.prices_in(row).len() == 1
         && row.texts().any(|text| sheet.view.lexicon.says(Term::SoldOut, &text.facts().text));
     // Another fare of the row is gone, and this one has a button of its own.
-let is_own_button = |node: Node<'_>| !sheet.prices_in(node).is_empty() && !sheet.view.lexicon.mentions(Term::SoldOut, &node.text());
-let has_columns = row.subtree().any(|node| node.is_clickable() && !node.has(Flags::DISABLED) && (row.tag() == "tr" || is_own_button(node)));
+    let is_own_button =
+        |node: Node<'_>| !sheet.prices_in(node).is_empty() && !sheet.view.lexicon.mentions(Term::SoldOut, &node.text());
+    let has_columns = row
+        .subtree()
+        .any(|node| node.is_clickable() && !node.has(Flags::DISABLED) && (row.tag() == "tr" || is_own_button(node)));
     (is_disabled || says_so && !has_columns && button(row, Term::Book, &sheet.view.lexicon).is_none())
         .then_some(Stray::SoldOut)
 }

@@ -47,8 +47,12 @@ pub fn sheets<'v>(view: &'v View, near: Date) -> Vec<Sheet<'v>> {
         let grid = days[0].1.shared_with(days[days.len() - 1].1);
         let headed = heading(grid, days, &runs, &view.locale);
         let (number, middle) = days[days.len() / 2];
-        let stated = cell(middle).find_map(|node| stated_date(node, &view.locale)).filter(|date| date.day() == number);
-        let month = stated.map(Date::first_of_month).or_else(|| first_day(headed?.0, near)).or(implied)?;
+        let stated = |is_note: bool| {
+            let date = cell(middle).find_map(|node| stated_date(node, &view.locale, is_note));
+            date.filter(|date| date.day() == number).map(Date::first_of_month)
+        };
+        // A script's own notes may count months from 0.
+        let month = stated(false).or_else(|| first_day(headed?.0, near)).or_else(|| stated(true)).or(implied)?;
         (days[days.len() - 1].0 <= month.days_in_month()).then(|| Sheet {
             month,
             days: days.clone(),
@@ -144,11 +148,13 @@ fn cell(number: Node<'_>) -> impl Iterator<Item = Node<'_>> {
         .take_while(|node| node.tag() != "tr" && node.role() != "row" && node.texts().count() <= CELL_LEVELS)
 }
 
-fn stated_date(node: Node<'_>, locale: &Locale) -> Option<Date> {
-    // A script's own notes may count months from 0, unless they are in ISO form.
-    let is_note =
-        |name: &str, value: &str| (name.starts_with("data-") || name == "id") && value.parse::<Date>().is_err();
-    let telling = node.facts().attributes.iter().filter(|(name, value)| name != "class" && !is_note(name, value));
+/// The date in the attributes that are for people or, with `is_note`, in those that are for scripts.
+fn stated_date(node: Node<'_>, locale: &Locale, is_note: bool) -> Option<Date> {
+    let telling = node
+        .facts()
+        .attributes
+        .iter()
+        .filter(|(name, _)| name != "class" && (name.starts_with("data-") || name == "id") == is_note);
     telling.flat_map(|(_, value)| dates_in(value, locale)).find_map(|printed| printed.exact())
 }
 
@@ -156,8 +162,12 @@ impl<'p> Sheet<'p> {
     /// The element that shows a day's number, and the cell around it.
     pub fn day(&self, date: Date, locale: &Locale) -> Option<(Node<'p>, Node<'p>)> {
         let numbered = self.days.iter().find(|&&(number, _)| number == date.day()).map(|&(_, node)| node);
-        let node = numbered
-            .or_else(|| self.grid.subtree().find(|&node| node.is_seen() && stated_date(node, locale) == Some(date)))?;
+        let node = numbered.or_else(|| {
+            self.grid.subtree().find(|&node| {
+                node.is_seen()
+                    && [false, true].into_iter().find_map(|is_note| stated_date(node, locale, is_note)) == Some(date)
+            })
+        })?;
         Some((node.element(), cell(node).last().unwrap_or(node.element())))
     }
 
@@ -218,6 +228,9 @@ pub fn arrows<'p>(sheets: &[Sheet<'p>], forward: bool, lexicon: &Lexicon) -> Vec
         let middle = |node: Node<'_>| node.rect().x + node.rect().width / 2.0;
         let side = (middle(node) - middle(first.grid).midpoint(middle(last.grid))) * if rightward { 1.0 } else { -1.0 };
         let is_beside_heading = last.heading.is_some_and(|heading| heading.rect().same_row(node.rect()));
+        let is_beside_days = first.is_floating()
+            && sheets.iter().all(|sheet| sheet.grid.rect().gap_x(node.rect()) >= 0.0)
+            && node.rect().same_row(first.grid.rect());
         match () {
             () if worded(wanted, node) => Some((0, 0)),
             () if has_words(node) => {
@@ -231,7 +244,9 @@ pub fn arrows<'p>(sheets: &[Sheet<'p>], forward: bool, lexicon: &Lexicon) -> Vec
                 (!says(opposite) && !says(Term::Leap) && (is_it || is_over)).then_some((if is_it { 1 } else { 3 }, 1))
             }
             () if coded(wanted, node) && !coded(opposite, node) => Some((1, 0)),
-            () if is_beside_heading && side > 0.0 && !coded(opposite, node) => Some((2, side as i32)),
+            () if (is_beside_heading || is_beside_days) && side > 0.0 && !coded(opposite, node) => {
+                Some((2, side as i32))
+            }
             () => None,
         }
     };

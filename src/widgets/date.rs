@@ -2,12 +2,14 @@
 
 use std::time::Duration;
 
-use actiondex_snapshot::{Candidate, Control, Flags, Focus, Kind, Node, NodeId, Reach, Term, date_selects, has_words, score};
+use actiondex_snapshot::{
+    Candidate, Control, Flags, Focus, Kind, Node, NodeId, Reach, Term, date_boxes, date_selects, has_words, score,
+};
 use jiff::civil::Date;
 
 use super::calendar::{Sheet, arrows, is_disabled, listed_month, sheets};
+use super::date_parts::{assignments, entries};
 use super::date_pattern::Pattern;
-use super::date_selects::assignments;
 use super::field::{aim_at, click, enter, is_editable};
 use super::{Halt, Scene, State, Task, inspect_in_popup, popup, shown};
 use crate::act::{Act, Actor};
@@ -42,7 +44,11 @@ pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>, date: Date) -> Result<Sta
             scene.index.choose_among(leader, |each| dates_shown(scene.view, &each.control).len() == 2),
         )?,
         (Err(State::Absent), None) if let Some(end) = scene.view.lexicon.follower_of(&task.step.label) => {
-            let is_nowhere = scene.index.labels.get(&task.step.label).is_none_or(|own| own.iter().all(|each| each.control.reach != Reach::Hidden));
+            let is_nowhere = scene
+                .index
+                .labels
+                .get(&task.step.label)
+                .is_none_or(|own| own.iter().all(|each| each.control.reach != Reach::Hidden));
             let control = task.accept(scene, scene.index.choose_among(end, |_| is_nowhere))?;
             task.is_doubtful = true;
             control
@@ -56,6 +62,9 @@ pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>, date: Date) -> Result<Sta
             Some(acts) => State::direct(acts, false),
             None => State::not_offered(format!("{} has no options for {date}", scene.view.describe(control.node))),
         });
+    }
+    if let Some(acts) = entries(&date_boxes(scene.node(&control)?), date, scene.view) {
+        return Ok(if acts.is_empty() { State::Holds } else { State::direct(acts, true) });
     }
     let dates = dates_shown(scene.view, &control);
     let printed = if leader.is_some() && (dates.len() > 1 || is_shared(scene, &task.step.label, &control)) {
@@ -262,7 +271,10 @@ async fn pick_in_calendar(
     actor.until(Actor::GLANCE, has_answered).await?;
 
     let view = actor.view();
-    let later = tasks[at + 1..].iter_mut().find_map(|task| Some((date_of(task)?, task)));
+    let found: Vec<_> = tasks.iter().filter(|task| task.control().is_some()).map(|task| &task.step.id).collect();
+    let needed =
+        tasks[at + 1..].iter_mut().filter(|task| task.step.needless_after.iter().all(|id| !found.contains(&id)));
+    let later = needed.into_iter().find_map(|task| Some((date_of(task)?, task)));
     if let Some((end, task)) = later.filter(|_| popup::is_open(&view, calendar)) {
         let is_shown = dates_shown(&view, control).iter().any(|printed| printed.is(date, None));
         let has_moved_on =
@@ -308,7 +320,8 @@ async fn pick_day(actor: &mut Actor<'_>, date: Date, since: u32) -> Result<NodeI
             if has_scrolled && actor.until(2 * PATIENCE, has_reacted).await?.is_none() {
                 click(actor, aim).await?;
             }
-            return Ok(popup::around(sheet.grid).id());
+            let calendar = popup::around(sheet.grid).id();
+            return Ok(popup::followed(&actor.view(), &view, calendar).unwrap_or(calendar));
         }
         let (forward, shown) = (month > last.month, (first.month, last.month));
         has_scrolled |= first.grid.lineage().any(|outer| outer.has(Flags::SCROLLS));

@@ -1,6 +1,6 @@
 //! What all fields have in common: what they show, and how they are clicked.
 
-use actiondex_snapshot::{Control, Flags, Kind, Line, Node, fold, remoteness};
+use actiondex_snapshot::{Control, Flags, Kind, Line, Node, date_boxes, fold, remoteness};
 
 use super::{Halt, overlay};
 use crate::act::{Act, Actor, Missed};
@@ -15,8 +15,11 @@ pub fn shown(view: &View, control: &Control) -> String {
     let is_native = matches!(node.tag(), "input" | "select" | "textarea");
     let steps = control.steps.and_then(|(minus, plus)| view.page.get(minus).zip(view.page.get(plus)));
     // A number with no element of its own shares one with its caption.
-    if let Some(number) = steps.and_then(|(minus, plus)| node.texts().min_by_key(|&text| remoteness(text, minus, plus))) {
+    if let Some(number) = steps.and_then(|(minus, plus)| node.texts().min_by_key(|&text| remoteness(text, minus, plus)))
+    {
         return number.text();
+    } else if let boxes @ [_, ..] = &date_boxes(node)[..] {
+        return boxes.iter().map(|part| &*part.facts().text).collect::<Vec<_>>().join("/");
     } else if control.kind == Kind::Toggle || !is_native {
         let own = view.page.get(control.handle).map(Node::text).filter(|text| !text.is_empty());
         return own.unwrap_or_else(|| cell.text());

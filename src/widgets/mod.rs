@@ -4,8 +4,8 @@
 mod calendar;
 mod choice;
 mod date;
+mod date_parts;
 mod date_pattern;
-mod date_selects;
 mod field;
 mod fit;
 mod numbers;

@@ -65,8 +65,8 @@ pub async fn clear(actor: &mut Actor<'_>, aim: Aim) -> Result<(), Stop> {
             Remedy::Escape => view.focus.map(|focus| Act::Key(focus, Key::Escape)),
             Remedy::Outside => outside(&view, cover, &layers).map(Act::click),
             Remedy::Excuse => layers.iter().find_map(|&layer| excuse(layer, &view)).map(Act::click),
-Remedy::Corner => layers.iter().find_map(|&layer| corner(layer)).map(Act::click),
-Remedy::Press(Term::Accept | Term::Settings) if !is_consent => None,
+            Remedy::Corner => layers.iter().find_map(|&layer| corner(layer)).map(Act::click),
+            Remedy::Press(Term::Accept | Term::Settings) if !is_consent => None,
             Remedy::Press(Term::Settings) if has_seen_settings => None,
             // On a consent layer, "OK" accepts.
             Remedy::Press(Term::Confirm) if is_consent && untried.len() > REMEDIES.len() => None,
@@ -166,9 +166,12 @@ fn corner(layer: Node<'_>) -> Option<NodeId> {
         let Some(dialog) = node.lineage().find(|&outer| has_words(outer)) else { return false };
         let (own, whole) = (node.rect(), dialog.rect());
         let from_side = (whole.right() - own.right()).abs().min((own.x - whole.x).abs());
-        [own.width, own.height, from_side, (own.y - whole.y).abs()].iter().all(|&length| length <= REACH) && whole.height > REACH
+        [own.width, own.height, from_side, (own.y - whole.y).abs()].iter().all(|&length| length <= REACH)
+            && whole.height > REACH
     };
-    let is_icon = |node: &Node<'_>| node.is_seen() && node.is_clickable() && !has_words(*node) && !node.leads_away() && node.tag() != "input";
+    let is_icon = |node: &Node<'_>| {
+        node.is_seen() && node.is_clickable() && !has_words(*node) && !node.leads_away() && node.tag() != "input"
+    };
     layer.subtree().filter(is_icon).find(is_in_corner).map(Node::id)
 }
 

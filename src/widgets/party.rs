@@ -4,9 +4,9 @@ use std::cmp::Ordering;
 
 use actiondex_snapshot::{Candidate, Choice, Control, Flags, Kind, Node, Reach, Term, fold};
 
-use super::field::is_editable;
+use super::field::{aim_at, is_editable};
 use super::numbers::{counts_beside, numbers};
-use super::text::{select, typing};
+use super::text::select;
 use super::{Scene, State, Task, is_on, shown};
 use crate::act::Act;
 use crate::browser::Key;
@@ -47,7 +47,12 @@ pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>, wanted: u32) -> Result<St
     };
     // A list's 0 is a value like any other, and not the same as nothing.
     let is_none = wanted == 0 && task.nth.is_none();
-    if let Some(state) = task.nth.is_none().then(|| inspect_row(task, scene, wanted).or_else(|| inspect_roster(task, scene, wanted))).flatten() {
+    if let Some(state) = task
+        .nth
+        .is_none()
+        .then(|| inspect_row(task, scene, wanted).or_else(|| inspect_roster(task, scene, wanted)))
+        .flatten()
+    {
         return Ok(state);
     }
     let control = match task.accept(scene, choice) {
@@ -85,9 +90,9 @@ pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>, wanted: u32) -> Result<St
             State::Holds
         }
         (_, Some((minus, plus)), Some(now)) if !(is_typed && task.attempts >= TRIES_BY_BUTTON) => {
-let distance = now.abs_diff(wanted);
-// Buttons without a sign may be the other way round.
-task.is_reversed ^= progress(task, distance) == Ordering::Greater;
+            let distance = now.abs_diff(wanted);
+            // Buttons without a sign may be the other way round.
+            task.is_reversed ^= progress(task, distance) == Ordering::Greater;
             let button = if (now < wanted) != task.is_reversed { plus } else { minus };
             match scene.view.page.get(button).is_some_and(|button| button.has(Flags::DISABLED)) {
                 false => State::direct(std::iter::repeat_n(Act::click(button), distance as usize), false),
@@ -114,12 +119,16 @@ fn progress(task: &mut Task<'_>, distance: u32) -> Ordering {
 fn inspect_roster(task: &mut Task<'_>, scene: &Scene<'_>, wanted: u32) -> Option<State> {
     let (lexicon, label) = (&scene.view.lexicon, &task.step.label);
     let is_person = |each: &&Candidate| {
-        let has_numbers = |node: Node<'_>| node.facts().options.iter().any(|option| option.starts_with(char::is_numeric));
+        let has_numbers =
+            |node: Node<'_>| node.facts().options.iter().any(|option| option.starts_with(char::is_numeric));
         each.control.kind == Kind::Select && !scene.node(&each.control).is_ok_and(has_numbers)
     };
     let now = scene.index.likely(label).filter(is_person).count() as u32;
-    let adds = |each: &&Candidate| each.control.kind == Kind::Button && lexicon.mentions(Term::Increase, &shown(scene.view, &each.control));
-    let adder = scene.index.likely(label).find(adds).filter(|_| scene.popup.is_some() && (1..=wanted).contains(&now))?;
+    let adds = |each: &&Candidate| {
+        each.control.kind == Kind::Button && lexicon.mentions(Term::Increase, &shown(scene.view, &each.control))
+    };
+    let adder =
+        scene.index.likely(label).find(adds).filter(|_| scene.popup.is_some() && (1..=wanted).contains(&now))?;
     progress(task, wanted - now);
     Some(if now == wanted { State::Holds } else { State::direct([Act::click(adder.control.handle)], true) })
 }
@@ -169,19 +178,22 @@ fn inspect_row(task: &mut Task<'_>, scene: &Scene<'_>, wanted: u32) -> Option<St
     Some(if holds { State::Holds } else { State::direct([Act::click(own.handle)], true) })
 }
 
-/// Number fields commit when they lose the focus.
+/// Number fields commit when they lose the focus. Some take nothing but real keys.
 fn type_count(control: &Control, count: u32) -> State {
-    State::direct(typing(control, &count.to_string()).chain([Act::Key(control.node, Key::Tab)]), false)
+    let keys = count.to_string().chars().map(Key::Character).collect::<Vec<_>>();
+    let keys = [Key::SelectAll].into_iter().chain(keys).chain([Key::Tab]).map(|key| Act::Key(control.node, key));
+    State::direct([Act::Click(aim_at(control))].into_iter().chain(keys), false)
 }
 
 /// A popup may be a plain list: "1 adult", "2 adults".
 fn pick_row(task: &Task<'_>, scene: &Scene<'_>, wanted: u32, number: impl Fn(&str) -> Option<u32>) -> State {
     let has_steppers = scene.index.controls.iter().any(|control| control.kind == Kind::Stepper);
     let list = scene.popup.filter(|_| !has_steppers && task.attempts > 0 && !task.is_set);
-    let rows: Vec<_> = list.into_iter().flat_map(Node::texts).filter_map(|text| Some((number(&text.facts().text)?, text))).collect();
+    let rows: Vec<_> =
+        list.into_iter().flat_map(Node::texts).filter_map(|text| Some((number(&text.facts().text)?, text))).collect();
     let counts_up = |at: usize| rows[at.saturating_sub(1)..].windows(2).take(2).any(|pair| pair[0].0 + 1 == pair[1].0);
     match (0..rows.len()).find(|&at| rows[at].0 == wanted && counts_up(at)).map(|at| rows[at].1) {
-Some(row) => State::direct([Act::click(row.element().id())], true),
+        Some(row) => State::direct([Act::click(row.element().id())], true),
         None => State::Absent,
     }
 }

@@ -71,6 +71,19 @@ pub fn is_open(view: &View, popup: NodeId) -> bool {
     view.seen(popup).is_some_and(|node| node.texts().next().is_some() && !node.has(Flags::TRANSLUCENT))
 }
 
+/// The popup itself or, where the page has drawn it anew since an earlier view, the one in its place.
+pub fn followed(view: &View, before: &View, popup: NodeId) -> Option<NodeId> {
+    let old = before.page.get(popup)?;
+    let is_in_its_place = |node: &Node<'_>| {
+        node.is_newer_than(before.look)
+            && node.entry().depth == old.entry().depth
+            && node.attribute("class") == old.attribute("class")
+            && (node.rect().x, node.rect().y) == (old.rect().x, old.rect().y)
+    };
+    let own = view.page.get(popup).or_else(|| view.page.nodes().find(is_in_its_place))?.id();
+    is_open(view, own).then_some(own)
+}
+
 /// The button in a layer that says the term.
 pub fn button<'p>(layer: Node<'p>, term: Term, lexicon: &Lexicon) -> Option<Node<'p>> {
     const MOST_NODES: usize = 12;
@@ -85,7 +98,7 @@ pub fn button<'p>(layer: Node<'p>, term: Term, lexicon: &Lexicon) -> Option<Node
 }
 
 /// Closes a popup so that it keeps what was chosen: by its own button if it has one, since Escape may discard that.
-/// On a retry, its last button is taken for that, whatever it says.
+/// Its last button is taken for that if it says "Select" or, on a retry, whatever it says.
 pub async fn close(actor: &mut Actor<'_>, popup: NodeId, opener: &Control, is_retry: bool) -> Result<(), Halt> {
     let view = actor.view();
     let Some(layer) = view.seen(popup).filter(|_| is_open(&view, popup)) else { return Ok(()) };
@@ -94,14 +107,15 @@ pub async fn close(actor: &mut Actor<'_>, popup: NodeId, opener: &Control, is_re
         let is_answer = node.tag() == "button"
             && node.text().contains(char::is_alphabetic)
             && !view.lexicon.reads(Term::Close, *node);
-        is_retry
+        (is_retry || view.lexicon.reads(Term::Book, *node))
             && is_answer
             && layer.has(Flags::FLOATING)
             && layer.texts().next_back().is_some_and(|last| node.contains(last))
     };
-    let worded = [Term::Confirm, Term::Onward].into_iter().find_map(|term| button(layer, term, &view.lexicon).filter(|_| term == Term::Confirm || layer.has(Flags::FLOATING)));
-if let Some(confirm) = worded.or_else(|| layer.subtree().find(is_last_button))
-    {
+    let worded = [Term::Confirm, Term::Onward].into_iter().find_map(|term| {
+        button(layer, term, &view.lexicon).filter(|_| term == Term::Confirm || layer.has(Flags::FLOATING))
+    });
+    if let Some(confirm) = worded.or_else(|| layer.subtree().find(is_last_button)) {
         return click(actor, Aim::at(confirm.id())).await;
     } else if !layer.has(Flags::FLOATING) {
         return Ok(());

@@ -51,11 +51,13 @@ fn row_around(text: Node<'_>) -> Node<'_> {
         node.has(Flags::BLOCK)
             && node.parent().is_some_and(|list| list.children().any(|other| other != *node && is_twin(other)))
     };
+    let is_option = |node: &Node<'_>| node.role() == "option";
     let declared = outer().find(|node| {
         matches!(node.tag(), "li" | "tr" | "button") || matches!(node.role(), "option" | "menuitem" | "row")
     });
     let floating = || small().position(|node| node.has(Flags::FLOATING)).map_or(MOST_LEVELS, |at| at + 1);
     declared
+        .or_else(|| text.lineage().find(is_option))
         .or_else(|| small().take(floating()).find(|node| node.is_clickable()))
         .or_else(|| small().take(floating()).filter(is_repeated).last())
         .or_else(|| small().take(floating()).last())

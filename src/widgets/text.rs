@@ -30,11 +30,7 @@ pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>, wanted: &str) -> Result<S
 }
 
 pub fn type_into(control: &Control, text: &str) -> State {
-    State::direct(typing(control, text), false)
-}
-
-pub fn typing(control: &Control, text: &str) -> impl Iterator<Item = Act> + use<> {
-    [Act::Click(aim_at(control))].into_iter().chain(Act::overwrite(control.node, text))
+    State::direct([Act::Click(aim_at(control))].into_iter().chain(Act::overwrite(control.node, text)), false)
 }
 
 /// The state of a native select, given the option that stands for what is wanted.

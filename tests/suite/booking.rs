@@ -107,7 +107,7 @@ fn airline_listing(flights: &str, back: &str) -> Site {
 fn an_offer_on_an_earlier_page_can_be_picked() {
     let paged = r#"<html lang="en-US"><meta charset="utf-8"><h1>SFO to JFK</h1><ul id="l"></ul><p><button>1</button> <button>2</button> <button>3</button><script>
       const show = (page) => (l.innerHTML = [0, 1].map((n) => `<li>SK ${page}${n}0 0${page}:${n}5 – 14:40 $${page}${n}9 <a href="/passenger?flight=${page}${n}0">Select</a>`).join(''));
-      onclick = ({ target }) => target.matches('button') && show(target.textContent); show(1);</script>"#;
+      onclick = ({ target }) => { if (target.matches('button')) show(target.textContent); }; show(1);</script>"#;
     let site = airline_listing(paged, "");
     assert_ok(&book(&User::new(), &site, "cheapest", &[]));
     assert_eq!(site.requests("/passenger?"), ["flight=100"]);

@@ -1,8 +1,9 @@
 //! Date fields and calendars.
 
+use axum::Router;
 use serde_json::{Value, json};
 
-use crate::kit::{DEPART, FLIGHT_FORM, assert_refused, search, sent};
+use crate::kit::{DEPART, FLIGHT_FORM, HOTEL_FORM, Site, User, assert_refused, page, search, sent};
 
 /// What the plain form sent with these buttons, which call `show()`, in place of its date fields. A calendar then opens
 /// on January 2037. `title` and `above` are script for a month `m`'s heading and for what stands over it.
@@ -14,7 +15,11 @@ fn picked(buttons: &str, title: &str, above: &str, more: Value) -> String {
         const pick = (m, d) => {{ c.value = `2037-0${{m}}-0${{d}}`; k.hidden = true;
           f.outerHTML = `<button type="button" id="f" onclick="show()">${{d}} ${{['', 'Jan', 'Feb', 'Mar'][m]}}</button>`; }};</script>"#
     );
-    sent(&format!(r#"<label>Depart {DEPART}</label> <label>Return <input type="date" name="d"></label>"#), &calendar, more)
+    sent(
+        &format!(r#"<label>Depart {DEPART}</label> <label>Return <input type="date" name="d"></label>"#),
+        &calendar,
+        more,
+    )
 }
 
 const OPENER: &str = r#"<button type="button" id="f" onclick="show()">Departure date</button>"#;
@@ -63,17 +68,45 @@ fn a_field_with_no_words_is_known_by_the_date_that_it_shows() {
 
 #[test]
 fn a_shortcut_under_a_field_does_not_take_its_caption() {
-    let field = format!(r#"Leaving on<br>{}<br><button type="button">Today</button>"#, OPENER.replace("Departure date", "5 Jan"));
+    let field = format!(
+        r#"Leaving on<br>{}<br><button type="button">Today</button>"#,
+        OPENER.replace("Departure date", "5 Jan")
+    );
     assert!(picked(&field, TITLE, ARROW, json!({})).contains("c=2037-03-09"));
 }
 
 #[test]
 fn a_month_may_be_in_numbers_and_its_arrow_in_words() {
-    assert!(picked(OPENER, "2037.0${m}.", &ARROW.replace('›', "Show the next 4 weeks"), json!({})).contains("c=2037-03-09"));
+    assert!(
+        picked(OPENER, "2037.0${m}.", &ARROW.replace('›', "Show the next 4 weeks"), json!({})).contains("c=2037-03-09")
+    );
 }
 
 #[test]
 fn one_way_is_chosen_inside_the_calendar() {
-    let above = format!(r#"<label><input type="checkbox" onchange="c.name = 'single'" ${{c.name == 'single' ? 'checked' : ''}}> One way</label> {ARROW}"#);
+    let above = format!(
+        r#"<label><input type="checkbox" onchange="c.name = 'single'" ${{c.name == 'single' ? 'checked' : ''}}> One way</label> {ARROW}"#
+    );
     assert!(picked(OPENER, TITLE, &above, json!({})).contains("single=2037-03-09"));
+}
+
+#[test]
+fn a_date_in_three_small_inputs_is_typed_part_by_part() {
+    let boxes = ["day", "month", "year"].map(|name| format!(r#"<input name="{name}" size="3">"#)).join("/");
+    let query = sent(
+        &format!("<label>Depart {DEPART}</label>"),
+        &format!("<span>Depart <span>{boxes}</span></span>"),
+        json!({}),
+    );
+    assert!(query.contains("day=09&month=03&year=2037"), "{query}");
+}
+
+#[test]
+fn a_stay_may_be_asked_for_by_its_nights() {
+    let nights = r#"<label>Nights <select name="n"><option>1<option>2<option>3</select></label>"#;
+    let form = HOTEL_FORM.replace(r#"<label>Check-out <input type="date" name="d"></label>"#, nights);
+    let site = Site::serve(Router::new().route("/", page(form)).route("/results", page("<h1>No hotels found</h1>")));
+    let stay = json!({"destination": "Porto", "check_in": "2037-02-27", "check_out": "2037-03-02"});
+    assert_eq!(User::new().batch("hotel-search", &site.url, &[stay], &[])[0]["status"], "no_results");
+    assert_eq!(site.requests("/results?"), ["a=Porto&c=2037-02-27&n=3&e=1"]);
 }

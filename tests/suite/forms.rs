@@ -95,13 +95,20 @@ fn a_form_may_ask_for_its_fields_a_few_at_a_time() {
 
 #[test]
 fn a_button_for_another_kind_of_trip_is_left_alone() {
-    let query = sent("<p><label>Depart", r#"<button type="button" onclick="form.remove()">Multi-city</button><p><label>Depart"#, json!({}));
+    let query = sent(
+        "<p><label>Depart",
+        r#"<button type="button" onclick="form.remove()">Multi-city</button><p><label>Depart"#,
+        json!({}),
+    );
     assert!(query.contains("c=2037-03-09"));
 }
 
 #[test]
 fn a_prompt_is_closed_by_its_corner_or_by_the_button_that_stays() {
-    for button in [r#"<button style="float:right;width:24px;height:24px" onclick="w.remove()"></button>"#, r#"<p><button onclick="w.remove()">Continue on the site for Ireland</button>"#] {
+    for button in [
+        r#"<button style="float:right;width:24px;height:24px" onclick="w.remove()"></button>"#,
+        r#"<p><button onclick="w.remove()">Continue on the site for Ireland</button>"#,
+    ] {
         let prompt = format!(
             r#"<div id="w" style="position:fixed;inset:0;background:#0008"><div style="margin:90px auto;width:400px;background:#fff">
             {button}<h2>You seem to be abroad</h2><a href="/elsewhere">Switch country</a></div></div>"#

@@ -22,7 +22,10 @@ fn fault(html: String) -> Option<String> {
     };
     params.as_object_mut().unwrap().extend(expect["params"].as_object().cloned().unwrap_or_default());
     let places = ["from", "to", "destination"].iter().filter_map(|name| expect["params"][name].as_str());
-    let form = form.replace("<option><option>", &format!("<option><option>{}", places.map(|place| format!("{place}<option>")).collect::<String>()));
+    let form = form.replace(
+        "<option><option>",
+        &format!("<option><option>{}", places.map(|place| format!("{place}<option>")).collect::<String>()),
+    );
     let status = StatusCode::from_u16(expect["http"].as_u64().unwrap_or(200) as u16).unwrap();
     let site =
         Site::serve(Router::new().route("/", page(form)).route("/results", get(async move || (status, Html(html)))));

@@ -1,6 +1,6 @@
-//! A date, or a calendar's month, that is chosen in native selects.
+//! A date, or a calendar's month, whose parts have a native select or an input each.
 
-use actiondex_snapshot::Node;
+use actiondex_snapshot::{Node, Term};
 use jiff::civil::Date;
 
 use super::numbers::numbers;
@@ -37,4 +37,29 @@ pub fn assignments(selects: &[Node<'_>], date: Date, view: &View) -> Option<Vec<
     wanted.sort_by_key(|&(rank, _)| rank);
     let acts: Vec<_> = wanted.iter().map_while(|(_, act)| act.clone()).collect();
     (wanted.is_empty() || !acts.is_empty()).then_some(acts)
+}
+
+/// What is left to type, the year first. `None` unless the inputs say which of them takes which part.
+pub fn entries(boxes: &[Node<'_>], date: Date, view: &View) -> Option<Vec<Act>> {
+    let parts = [
+        (Term::YearPattern, date.year()),
+        (Term::MonthPattern, date.month().into()),
+        (Term::DayPattern, date.day().into()),
+    ];
+    let mut acts = Vec::new();
+    for (term, value) in parts {
+        let names = |part: &&Node<'_>| {
+            ["name", "placeholder", "aria-label"]
+                .iter()
+                .filter_map(|name| part.attribute(name))
+                .any(|name| view.lexicon.says(term, name))
+        };
+        let mut named = boxes.iter().filter(names);
+        let own = named.next().filter(|_| named.next().is_none())?;
+        if own.facts().text.parse() != Ok(value) {
+            acts.push(Act::click(own.id()));
+            acts.extend(Act::overwrite(own.id(), &format!("{value:02}")));
+        }
+    }
+    Some(acts)
 }
