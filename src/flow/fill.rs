@@ -124,7 +124,7 @@ async fn clear_the_way(actor: &mut Actor<'_>, acts: &[Act], missed: Option<Misse
     Ok(())
 }
 
-/// Opens a popup, sets whatever it holds, and closes it.
+/// Sets what a popup holds. Closing it may discard that, so it is read again unless its opener shows a change.
 async fn visit(
     actor: &mut Actor<'_>,
     tasks: &mut [Task<'_>],
@@ -132,11 +132,34 @@ async fn visit(
     depth: usize,
     is_retry: bool,
 ) -> Result<(), Halt> {
-    let Some(mut id) = popup::open(actor, opener).await? else { return Ok(()) };
-    let mut view = actor.view();
+    let before = widgets::shown(&actor.view(), opener);
+    for round in 0..MOST_ATTEMPTS {
+        let has_changed = set_within(actor, tasks, opener, depth, is_retry || round > 0).await?;
+        let view = actor.view();
+        if !has_changed || view.seen(opener.handle).is_none() || widgets::shown(&view, opener) != before {
+            return Ok(());
+        }
+    }
+    Err(Stop::new(
+        Reason::NotKept,
+        format!("the popup of {} forgets what is set in it", actor.view().describe(opener.node)),
+    )
+    .into())
+}
+
+/// Opens a popup, sets whatever it holds, and closes it. Returns whether we closed it on a change.
+async fn set_within(
+    actor: &mut Actor<'_>,
+    tasks: &mut [Task<'_>],
+    opener: &Control,
+    depth: usize,
+    is_retry: bool,
+) -> Result<bool, Halt> {
+    let Some(mut id) = popup::open(actor, opener).await? else { return Ok(false) };
+    let (mut view, mut has_changed) = (actor.view(), false);
     for _ in 0..MOST_MOVES_PER_STEP * tasks.len() {
         let before = std::mem::replace(&mut view, actor.view());
-        let Some(node) = popup::followed(&view, &before, id).and_then(|own| view.seen(own)) else { return Ok(()) };
+        let Some(node) = popup::followed(&view, &before, id).and_then(|own| view.seen(own)) else { return Ok(false) };
         id = node.id();
         let index = score(node, &view.lexicon, Focus::Popup);
         let scene = Scene { view: &view, index: &index, popup: Some(node) };
@@ -146,8 +169,10 @@ async fn visit(
             Move::Visit(..) if depth == MOST_DEPTH => break,
             next => carry_out(actor, tasks, next, depth).await?,
         }
+        has_changed = true;
     }
-    popup::close(actor, id, opener, is_retry).await
+    popup::close(actor, id, opener, is_retry).await?;
+    Ok(has_changed && !popup::is_open(&actor.view(), id))
 }
 
 /// Sends the form in a batch of its own, or says what must happen first.

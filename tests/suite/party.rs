@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::kit::{ADULTS, FLIGHT_FORM, search, sent};
+use crate::kit::{ADULTS, FLIGHT_FORM, assert_ok, assert_refused, search, sent};
 
 #[test]
 fn a_count_may_be_a_row_of_buttons() {
@@ -55,4 +55,20 @@ fn a_party_may_be_a_list_of_people_that_a_button_adds_to() {
     let rows = r#"${[...Array(n).keys()].map((i) => `<p><label>Passenger ${i + 1} <select><option>Adult<option>Child</select></label>`).join('')}
       <p><button type="button" onclick="draw(${n + 1})">Add a passenger</button>"#;
     assert!(sent(ADULTS, &popup_of(rows), json!({"adults": 3})).contains("&e=3&"));
+}
+
+#[test]
+fn a_popup_that_forgets_as_it_closes_is_confirmed_or_refused() {
+    let popup = |button: &str| {
+        let form = format!(
+            r#"<button type="button" onclick="k.hidden = false; n.value = e.value">Travellers</button><input type="hidden" name="e" id="e" value="1">
+            <span id="k" hidden style="position:absolute;top:150px;background:#fff"><label>Adults <select id="n"><option>1<option>2<option>3</select></label>{button}</span>
+            <script>onkeydown = () => (k.hidden = true)</script>"#
+        );
+        search(&FLIGHT_FORM.replace(ADULTS, &form), json!({"adults": 3}))
+    };
+    let (result, site) = popup(r#"<button type="button" onclick="e.value = n.value; k.hidden = true">Righto</button>"#);
+    assert_ok(&result);
+    assert!(site.requests("/results?")[0].contains("&e=3&"));
+    assert_refused(&popup("").0, "not_kept");
 }
