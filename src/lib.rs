@@ -30,7 +30,7 @@ mod page;
 
 pub mod browser;
 
-mod trace;
+pub mod trace;
 
 mod index;
 

@@ -21,7 +21,7 @@ pub enum Kind {
     Stepper,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reach {
     Usable,
@@ -55,7 +55,7 @@ pub enum Source {
 }
 
 /// An input, its label and its icon are one control.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Control {
     pub node: NodeId,
     /// What to click: the node, or the label that is drawn in its place.

@@ -1,13 +1,13 @@
 //! The text part of a score: which labels a control's words, and its place beside another, speak for.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::fold::{bulk, fold, fold_identifier};
 use crate::lexicon::{LabelId, Role, Sense};
 use crate::{Control, Kind, Lexicon, Node, Page, Reach, Source, Term, date_boxes, date_selects};
 
 /// The strongest reason to give a control a label.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Evidence {
     pub source: Source,
     pub phrase: String,

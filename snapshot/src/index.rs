@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::weights::Tiers;
-use crate::{Control, Evidence, NodeId, Reach};
+use crate::{Control, Evidence, NodeId, Reach, Weights};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Tier {
     /// Look again on the next change.
@@ -19,7 +19,7 @@ pub enum Tier {
 }
 
 /// Why a candidate stays `pending` whatever its parts add up to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Doubt {
     /// Only its id or classes speak for it.
@@ -28,7 +28,7 @@ pub enum Doubt {
     OutsidePanel,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Candidate {
     pub control: Control,
     pub confidence: f32,
@@ -51,13 +51,14 @@ pub enum Choice<'i> {
     None,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Index {
     pub labels: BTreeMap<String, Vec<Candidate>>,
     /// The panel that best fits the form in focus.
     pub panel: Option<NodeId>,
     /// Every control, with or without a label.
     pub controls: Vec<Control>,
+    #[serde(skip)]
     pub(crate) tiers: Tiers,
 }
 
@@ -72,6 +73,15 @@ impl Tiers {
 }
 
 impl Index {
+    /// Puts each label's candidates in order and in their tiers, after their confidences were set by other means.
+    pub fn rank(&mut self, weights: &Weights) {
+        self.tiers = weights.tiers;
+        for candidates in self.labels.values_mut() {
+            candidates.sort_by(|a, b| b.confidence.total_cmp(&a.confidence));
+            candidates.iter_mut().for_each(|each| each.tier = weights.tiers.of(each.confidence));
+        }
+    }
+
     /// A label's candidates above `pending`, also those that are hidden or disabled.
     pub fn likely<'i>(&'i self, label: &str) -> impl Iterator<Item = &'i Candidate> + use<'i> {
         self.labels.get(label).into_iter().flatten().filter(|candidate| candidate.tier > Tier::Pending)

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::fold::{bulk, fold, fold_identifier};
 use crate::phrases::Phrases;
 use crate::{Flags, Kind, Node, Term, Weights};
 
 /// One lexicon file. A later layer adds words to the earlier ones, and replaces the definitions that it repeats.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Layer {
     labels: BTreeMap<String, Label>,
@@ -20,7 +20,7 @@ pub struct Layer {
     currencies: BTreeMap<String, Vec<String>>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Label {
     /// Phrases that count anywhere in a text.
@@ -44,7 +44,7 @@ pub(crate) struct Label {
     pub yields_to: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Role {
     /// Holds a value, and may be named by a caption near it. The default.
@@ -55,7 +55,7 @@ pub(crate) enum Role {
     Submit,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Form {
     /// The labels by which the form is recognised.
@@ -93,7 +93,8 @@ pub struct Lexicon {
     pub(crate) label_phrases: Phrases<(LabelId, Sense)>,
     pub(crate) form_negatives: Phrases<usize>,
     terms: Phrases<Term>,
-    currencies: BTreeMap<String, Vec<String>>,
+    /// All its layers as one.
+    pub(crate) merged: Layer,
     pub weights: Weights,
 }
 
@@ -101,7 +102,7 @@ impl Lexicon {
     pub fn new(layers: impl IntoIterator<Item = Layer>, weights: Weights) -> Result<Lexicon, LexiconError> {
         let all = layers.into_iter().fold(Layer::default(), Layer::overlaid);
         all.check_references()?;
-        let (labels, forms) = (Vec::from_iter(all.labels), Vec::from_iter(all.forms));
+        let (labels, forms) = (Vec::from_iter(all.labels.clone()), Vec::from_iter(all.forms.clone()));
         let label_phrases = Phrases::new(labels.iter().enumerate().flat_map(|(id, (_, label))| {
             [(&label.words, Sense::Word), (&label.short, Sense::Short), (&label.not, Sense::Not)]
                 .into_iter()
@@ -110,7 +111,7 @@ impl Lexicon {
         let negatives = forms.iter().enumerate().flat_map(|(id, (_, form))| form.not.iter().map(move |not| (not, id)));
         let form_negatives = Phrases::new(negatives)?;
         let terms = Phrases::new(all.terms.iter().flat_map(|(&term, list)| list.iter().map(move |word| (word, term))))?;
-        Ok(Lexicon { labels, forms, label_phrases, form_negatives, terms, currencies: all.currencies, weights })
+        Ok(Lexicon { labels, forms, label_phrases, form_negatives, terms, merged: all, weights })
     }
 
     pub fn label_names(&self) -> impl Iterator<Item = &str> {
@@ -122,7 +123,7 @@ impl Lexicon {
     }
 
     pub fn currency_words(&self) -> &BTreeMap<String, Vec<String>> {
-        &self.currencies
+        &self.merged.currencies
     }
 
     pub(crate) fn label_id(&self, name: &str) -> Option<LabelId> {
@@ -188,6 +189,12 @@ impl Lexicon {
         self.terms.all(folded).filter(move |hit| hit.meanings.contains(&term)).map(|hit| hit.at)
     }
 
+    /// Where a folded text holds any phrase of a label or a term.
+    pub fn known_parts(&self, folded: &str) -> Vec<Range<usize>> {
+        let of_terms = self.terms.all(folded).map(|hit| hit.at);
+        self.label_phrases.all(folded).map(|hit| hit.at).chain(of_terms).collect()
+    }
+
     /// Whether the text holds the term anywhere.
     pub fn mentions(&self, term: Term, text: &str) -> bool {
         self.find(term, &fold(text)).next().is_some()
@@ -240,6 +247,12 @@ impl Layer {
         let terms = [Term::Book, Term::Nonstop, Term::PerPerson, Term::PerNight, Term::Total, Term::NoResults];
         let of_labels = self.labels.values().flat_map(|label| label.words.iter().chain(&label.short));
         of_labels.chain(terms.into_iter().filter_map(|term| self.terms.get(&term)).flatten())
+    }
+
+    /// The labels that it gives words to, without saying what they are.
+    pub fn worded_labels(&self) -> impl Iterator<Item = &str> {
+        let is_defined = |label: &Label| !label.controls.is_empty() || label.role.is_some() || label.shape.is_some();
+        self.labels.iter().filter(move |(_, label)| !is_defined(label)).map(|(name, _)| name.as_str())
     }
 
     fn overlaid(mut self, later: Layer) -> Layer {

@@ -14,13 +14,16 @@ mod geometry;
 mod index;
 mod lexicon;
 mod lines;
+pub mod module;
 mod page;
 mod panel;
 mod phrases;
 mod score;
 mod stepper;
+mod stored;
 mod terms;
 mod weights;
+mod why;
 
 pub use control::{Control, Kind, Reach, Source, controls, date_boxes, date_selects, has_words};
 pub use evidence::Evidence;
@@ -34,3 +37,7 @@ pub use score::{Focus, score};
 pub use stepper::remoteness;
 pub use terms::Term;
 pub use weights::Weights;
+pub use why::Absence;
+
+/// The files of `src/`, in the order of their names. Its hash tells one build of the scorer from another.
+pub const SOURCE: &str = include_str!(concat!(env!("OUT_DIR"), "/source.txt"));

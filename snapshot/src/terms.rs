@@ -1,9 +1,9 @@
 //! The kinds of wording, other than labels, that drivers and readers look for.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 /// A key of a lexicon's `[terms]` table. `docs/lexicons.md` says where each is used.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Term {
     /// Adds nothing to a caption: "please select", "required".

@@ -62,6 +62,7 @@ impl Act {
 impl Actor<'_> {
     /// Sends a batch, waits for what it started, and looks again.
     pub async fn fire(&mut self, acts: &[Act]) -> Result<Option<Missed>, BrowserError> {
+        self.trace.sending();
         let view = self.view();
         let mut begun = 0;
         let mut missed = None;

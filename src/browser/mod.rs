@@ -6,6 +6,7 @@ mod input;
 mod launch;
 mod profile;
 mod requests;
+mod screenshot;
 mod tab;
 
 use std::path::PathBuf;
@@ -13,6 +14,7 @@ use std::path::PathBuf;
 pub use events::{Response, VIEWPORT, World};
 pub use input::{Input, Key};
 pub use launch::{Browser, TESTED_VERSION, find_executable, is_sandboxed};
+pub use screenshot::{Extent, Screenshot};
 pub use tab::{Network, Tab};
 
 use crate::domain::{Reason, Stop};

@@ -32,7 +32,7 @@ pub enum Network {
 
 pub struct Tab {
     pub network: Network,
-    connection: Connection,
+    pub(super) connection: Connection,
     context: BrowserContextId,
     writer: watch::Sender<State>,
     state: watch::Receiver<State>,
@@ -219,6 +219,17 @@ impl Tab {
         }
     }
 
+    /// As [`Tab::call`], for an answer that may be awaited after the tab has gone, and that nothing depends on.
+    pub(crate) fn ask<T: DeserializeOwned>(
+        &self,
+        world: &World,
+        calls: &[Call<'_>],
+    ) -> impl Future<Output = Option<T>> + use<T> {
+        let argument = serde_json::to_string(calls).expect("calls are plain data").into();
+        let reply = self.connection.send(&world.session, invocation(world, ENTRY, argument));
+        async move { serde_json::from_str(reply.await.ok()?.result.value?.as_str()?).ok() }
+    }
+
     /// The id of the frame that an `<iframe>` holds.
     pub async fn frame_in(&self, world: &World, element: NodeId) -> Result<Option<String>, BrowserError> {
         let Some(object) = self.invoke(world, ELEMENT_OF, element.into()).await?.object_id else { return Ok(None) };
@@ -233,12 +244,7 @@ impl Tab {
         function: &str,
         argument: serde_json::Value,
     ) -> impl Future<Output = Result<RemoteObject, BrowserError>> + use<'t> {
-        let params = CallFunctionOnParams {
-            unique_context_id: Some(world.context.clone()),
-            arguments: Some(vec![CallArgument { value: Some(argument), ..CallArgument::default() }]),
-            await_promise: Some(true),
-            ..CallFunctionOnParams::new(function)
-        };
+        let params = invocation(world, function, argument);
         let (reply, world) = (self.connection.send(&world.session, params), world.clone());
         async move {
             let reply = tokio::select! {
@@ -281,5 +287,14 @@ impl Tab {
             }
         }
         Ok(())
+    }
+}
+
+fn invocation(world: &World, function: &str, argument: serde_json::Value) -> CallFunctionOnParams {
+    CallFunctionOnParams {
+        unique_context_id: Some(world.context.clone()),
+        arguments: Some(vec![CallArgument { value: Some(argument), ..CallArgument::default() }]),
+        await_promise: Some(true),
+        ..CallFunctionOnParams::new(function)
     }
 }

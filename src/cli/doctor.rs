@@ -45,8 +45,10 @@ pub async fn run() -> anyhow::Result<Exit> {
         let off = (!is_sandboxed()).then(|| "off, since Chromium cannot use it as root; run as another user".into());
         say("sandbox", Ok((off, "on".into())))?;
         let indexed = engine.inspect(&PROBE.parse()?).await.map_err(|stop| stop.message).and_then(|index| {
-            let text = format!("a test form was indexed in {:.0} ms", index.elapsed_ms);
+            let text = format!("a test form was indexed in {:.0} ms", index.elapsed.as_secs_f64() * 1000.0);
             index
+                .page
+                .index
                 .labels
                 .contains_key("submit_search")
                 .then_some((None, text))

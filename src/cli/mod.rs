@@ -2,17 +2,20 @@
 
 mod batch;
 mod demo;
+mod desk;
 mod doctor;
+mod explain;
 mod inspect;
 mod options;
 mod print;
 mod run;
+mod traces;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::domain::Status;
+use crate::domain::{Reason, Status, Stop};
 
 const EXIT_CODES: &str = "Exit codes: 0 ok or no_results, 1 failed, 2 bad input, 3 needs_review, 4 blocked. \
                           A batch exits with its worst result: 1, then 4, then 3.";
@@ -32,6 +35,10 @@ enum Command {
     Run(run::Arguments),
     /// Print the offers of a results page as it stands
     Extract(run::Extract),
+    /// List the traces that are kept
+    Traces(traces::List),
+    /// Decide a trace again, offline and with today's lexicons, and show what changes
+    Replay(traces::Replay),
     /// Serve a sample airline site on loopback and search it
     Demo(demo::Arguments),
     /// Check the browser and the state folder
@@ -69,6 +76,8 @@ pub fn main() -> ExitCode {
         match Arguments::from_arg_matches(&matches)?.command {
             Command::Run(arguments) => run::run(arguments, loaded, matches.subcommand_matches("run")).await,
             Command::Extract(arguments) => run::extract(arguments).await,
+            Command::Traces(arguments) => traces::list(arguments),
+            Command::Replay(arguments) => traces::replay(arguments),
             Command::Demo(arguments) => demo::run(arguments).await,
             Command::Doctor => doctor::run().await,
         }
@@ -100,7 +109,8 @@ fn finish(program: &str, command: impl Future<Output = anyhow::Result<Exit>>) ->
                 return Ok(Exit::Failed);
             }
             eprintln!("{program}: {}", print::plain(&error.to_string()));
-            Ok(Exit::BadInput)
+            let has_failed = error.downcast_ref::<Stop>().is_some_and(|stop| stop.reason != Reason::BadInput);
+            Ok(if has_failed { Exit::Failed } else { Exit::BadInput })
         });
     ExitCode::from(match exit {
         Ok(Exit::Answered) => 0,

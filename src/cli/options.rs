@@ -10,7 +10,7 @@ use rust_decimal::Decimal;
 use url::Url;
 
 use crate::browser::TESTED_VERSION;
-use crate::config::{Lexicons, Settings, SiteFile};
+use crate::config::{Lexicons, ScorerFile, Settings, SiteFile};
 use crate::domain::money::Currency;
 use crate::domain::{Filter, Money};
 use crate::engine::Engine;
@@ -24,10 +24,13 @@ pub struct Options {
     pub json: bool,
     /// A site file: its address, currency, words and pinned selectors
     #[arg(long, value_name = "FILE")]
-    site: Option<PathBuf>,
+    pub site: Option<PathBuf>,
     /// A lexicon to lay over the built-in ones; may be repeated
     #[arg(long, value_name = "FILE")]
     lexicon: Vec<PathBuf>,
+    /// Score in this WebAssembly module, in place of the built-in scorer or the site file's
+    #[arg(long, value_name = "FILE.wasm")]
+    scorer: Option<PathBuf>,
     /// How long one page or search may take
     #[arg(long, value_name = "SECONDS", default_value_t = Settings::DEFAULT_DEADLINE_SECONDS,
           value_parser = clap::value_parser!(u64).range(1..=LONGEST_DEADLINE_SECONDS))]
@@ -74,7 +77,21 @@ impl Options {
         load_words(self.site.as_deref(), &self.lexicon)
     }
 
-    pub fn settings(&self, site: SiteFile) -> anyhow::Result<Settings> {
+    /// A command to paste into a shell, with the same files as these options. `site` stands in if they name none.
+    pub fn command<'w>(&self, words: impl IntoIterator<Item = &'w str>, site: Option<&str>) -> String {
+        let site = self.site.as_deref().or(site.map(Path::new)).map(|file| ("--site", file));
+        let lexicons = self.lexicon.iter().map(|file| ("--lexicon", &**file));
+        let files = site.into_iter().chain(lexicons).chain(self.scorer.as_deref().map(|file| ("--scorer", file)));
+        let quoted = |word: &str| match word.ends_with("=NUMBER") {
+            true => word.to_owned(),
+            false => shlex::try_quote(word).unwrap_or_default().into_owned(),
+        };
+        let flags = files.map(|(flag, file)| format!("{flag} {}", quoted(&file.to_string_lossy())));
+        words.into_iter().map(quoted).chain(flags).collect::<Vec<_>>().join(" ")
+    }
+
+    pub fn settings(&self, mut site: SiteFile) -> anyhow::Result<Settings> {
+        site.scorer = self.scorer.clone().map(|module| ScorerFile { module, sha256: None }).or(site.scorer);
         let deadline = Duration::from_secs(self.deadline);
         Ok(Settings {
             deadline,
@@ -128,6 +145,10 @@ pub async fn start(settings: Settings, lexicons: Arc<Lexicons>) -> anyhow::Resul
     let engine = Engine::new(settings, lexicons)?;
     if let Some(warning) = version_warning(&engine.start().await?) {
         eprintln!("warning: {warning}");
+    }
+    if let Err(stop) = engine.check_site().await {
+        engine.close().await;
+        bail!(stop.message);
     }
     Ok(engine)
 }

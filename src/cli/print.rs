@@ -1,9 +1,9 @@
 //! Tables for people.
 
 use comfy_table::{CellAlignment, Table, presets};
-use serde::Serialize;
 
 use crate::domain::{Offer, Outcome, StepReport};
+pub use crate::trace::name;
 
 /// The most characters of a site's text in one cell.
 const WIDEST_CELL: usize = 56;
@@ -14,9 +14,16 @@ pub fn plain(text: &str) -> String {
     text.replace(is_obeyed, " ")
 }
 
-/// The name that a status, a tier or a reason has in JSON.
-pub fn name(value: impl Serialize) -> String {
-    serde_json::to_value(value).ok().and_then(|json| json.as_str().map(String::from)).unwrap_or_default()
+/// A site's text, fit for one cell.
+pub fn short(text: &str) -> String {
+    match text.char_indices().nth(WIDEST_CELL) {
+        Some((end, _)) => format!("{}…", plain(&text[..end])),
+        None => plain(text),
+    }
+}
+
+pub fn warnings(warnings: &[String]) {
+    warnings.iter().for_each(|warning| eprintln!("warning: {}", plain(warning)));
 }
 
 pub fn table<const N: usize>(
@@ -24,15 +31,17 @@ pub fn table<const N: usize>(
     numeric: &[usize],
     rows: impl IntoIterator<Item = [String; N]>,
 ) -> String {
-    let shorten = |text: String| match text.char_indices().nth(WIDEST_CELL) {
-        Some((end, _)) => format!("{}…", plain(&text[..end])),
-        None => plain(&text),
-    };
+    grid(header, numeric, rows.into_iter().map(|row| row.map(|cell| short(&cell))))
+}
+
+/// A table of cells that are fit to print as they are.
+pub fn grid<const N: usize>(
+    header: [&str; N],
+    numeric: &[usize],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
     let mut table = Table::new();
-    table
-        .load_style(presets::UTF8_FULL_CONDENSED)
-        .set_header(header)
-        .add_rows(rows.into_iter().map(|row| row.map(shorten)));
+    table.load_style(presets::UTF8_FULL_CONDENSED).set_header(header).add_rows(rows);
     for &at in numeric {
         table.column_mut(at).into_iter().for_each(|column| column.set_cell_alignment(CellAlignment::Right));
     }

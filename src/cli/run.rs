@@ -11,7 +11,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use jiff::Timestamp;
 use url::Url;
 
-use super::options::{PriceOptions, address, load_words, money, start};
+use super::options::{Options, PriceOptions, address, load_words, money, start};
 use super::{Exit, batch, print};
 use crate::config::{Lexicons, Settings, SiteFile, load_flow, read_text};
 use crate::domain::{Action, Flow, Money, Outcome, Params, Query};
@@ -155,7 +155,7 @@ pub async fn run(arguments: Arguments, loaded: Option<Loaded>, flags: Option<&Ar
     let mut outcomes = stream::iter(queries).map(search).buffered(arguments.concurrency.into());
     let mut worst = Exit::Answered;
     while let Some(outcome) = outcomes.next().await {
-        worst = worst.max(progress.suspend(|| report(&outcome, arguments.options.common.json))?);
+        worst = worst.max(progress.suspend(|| report(&outcome, &arguments.options.common))?);
         progress.inc(1);
     }
     progress.finish_and_clear();
@@ -167,13 +167,17 @@ pub async fn extract(Extract { page, options }: Extract) -> anyhow::Result<Exit>
     let page = address(&page)?;
     let (site, lexicons) = options.common.words()?;
     let engine = start(options.settings(site)?, lexicons).await?;
-    let exit = report(&engine.extract(&page).await, options.common.json)?;
+    let exit = report(&engine.extract(&page).await, &options.common)?;
     engine.close().await;
     Ok(exit)
 }
 
-fn report(outcome: &Outcome, as_json: bool) -> anyhow::Result<Exit> {
-    let text = if as_json { serde_json::to_string(outcome)? } else { print::outcome(outcome) };
+fn report(outcome: &Outcome, options: &Options) -> anyhow::Result<Exit> {
+    let text = if options.json { serde_json::to_string(outcome)? } else { print::outcome(outcome) };
     writeln!(std::io::stdout(), "{text}")?;
+    print::warnings(&outcome.warnings);
+    if let Some(id) = outcome.trace_id.as_deref().filter(|_| outcome.result.is_err()) {
+        eprintln!("To see why: {}", options.command(["index-inspect", id], None));
+    }
     Ok(outcome.status().into())
 }

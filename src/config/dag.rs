@@ -30,6 +30,7 @@ pub fn load_flow(name: &str, lexicon: &Lexicon) -> Result<Arc<Flow>, ConfigError
         }
     };
     let mut flow: Flow = parse_toml(name, &text)?;
+    flow.sha256 = super::sha256([&text]);
     if let Some(base) = &flow.extends {
         let (_, text) = BUILT_IN_FLOWS
             .iter()
@@ -39,6 +40,7 @@ pub fn load_flow(name: &str, lexicon: &Lexicon) -> Result<Arc<Flow>, ConfigError
                 problem: format!("it extends `{base}`; only flight-search and hotel-search can be extended"),
             })?;
         let base: Flow = parse_toml(base, text)?;
+        flow.sha256 = super::sha256([*text, &*flow.sha256]);
         flow.form = flow.form.or(base.form);
         flow.params = base.params.into_iter().chain(flow.params).collect();
         flow.steps = base.steps.into_iter().chain(flow.steps).collect();

@@ -7,10 +7,10 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
-use actiondex_snapshot::{Layer, Lexicon, LexiconError, fold};
+use actiondex_snapshot::{Layer, Lexicon, LexiconError, Weights, fold};
 
-use super::files::{parse_toml, read_text};
-use super::{ConfigError, SiteFile};
+use super::files::parse_toml;
+use super::{ConfigError, SiteFile, Source, sha256, weights};
 
 macro_rules! built_in {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../lexicons/", $name, ".toml")))),*] };
@@ -35,6 +35,14 @@ static CAPTIONS: LazyLock<HashMap<String, Vec<usize>>> = LazyLock::new(|| {
     captions
 });
 
+static SOURCES: LazyLock<Vec<Source>> = LazyLock::new(|| {
+    ALWAYS.iter().chain(LANGUAGES).map(|(name, text)| Source::new(format!("lexicons/{name}.toml"), text)).collect()
+});
+
+pub(super) fn is_built_in_label(name: &str) -> bool {
+    ALWAYS[0].1.contains(&format!("[labels.{name}]"))
+}
+
 fn layer((name, text): &(&str, &str)) -> Layer {
     parse_toml(name, text).expect("a test parses every built-in lexicon")
 }
@@ -44,6 +52,21 @@ fn layer((name, text): &(&str, &str)) -> Layer {
 pub struct Languages(BTreeSet<usize>);
 
 impl Languages {
+    /// Builds the table that [`Languages::detect`] needs, unless it is there.
+    pub fn prepare() {
+        LazyLock::force(&CAPTIONS);
+    }
+
+    pub fn of_tags(tags: &[String]) -> Languages {
+        let mut languages = Languages::default();
+        tags.iter().for_each(|tag| languages.declare(tag));
+        languages
+    }
+
+    pub fn tags(&self) -> Vec<String> {
+        self.0.iter().map(|&at| LANGUAGES[at].0.to_owned()).collect()
+    }
+
     /// Adds the language of a tag such as `de-AT`. Chinese pages mix the two scripts, so they get both.
     pub fn declare(&mut self, tag: &str) {
         let primary = |tag: &str| tag.split(['-', '_']).next().unwrap_or_default().to_ascii_lowercase();
@@ -65,7 +88,9 @@ impl Languages {
 }
 
 pub struct Lexicons {
-    overlays: Vec<Layer>,
+    /// The user's files, and last the site file.
+    overlays: Vec<(Source, Layer)>,
+    weights: Weights,
     built: Mutex<HashMap<Languages, Arc<Lexicon>>>,
 }
 
@@ -77,12 +102,52 @@ impl Lexicons {
 
     /// `overlays` are a user's own files. They and the site's words apply in every language.
     pub fn load(overlays: &[PathBuf], site: &SiteFile) -> Result<Arc<Lexicons>, ConfigError> {
-        let overlays = overlays.iter().map(|path| parse_toml(&path.display().to_string(), &read_text(path)?));
-        let overlays = overlays.chain([Ok(site.lexicon.clone())]).collect::<Result<_, _>>()?;
-        let lexicons = Lexicons { overlays, built: Mutex::default() };
-        let base = lexicons.build(&Languages::default())?;
+        let read = |path: &PathBuf| Source::read(path).and_then(|source| Ok((source.clone(), source.parse()?)));
+        Lexicons::of_layers(overlays.iter().map(read).collect::<Result<_, _>>()?, site)
+    }
+
+    /// The same files under another site file.
+    pub fn with_site(&self, site: &SiteFile) -> Result<Arc<Lexicons>, ConfigError> {
+        Lexicons::of_layers(self.overlays[..self.overlays.len() - 1].to_vec(), site)
+    }
+
+    fn of_layers(mut overlays: Vec<(Source, Layer)>, site: &SiteFile) -> Result<Arc<Lexicons>, ConfigError> {
+        overlays.push((site.source.clone(), site.lexicon.clone()));
+        let weights = weights::overlaid(&site.weights, &site.source)?;
+        let lexicons = Lexicons { overlays, weights, built: Mutex::default() };
+        let base = lexicons.build(&Languages::default()).map_err(|error| lexicons.located(error))?;
         site.check(&base)?;
         Ok(Arc::new(Lexicons { built: HashMap::from([(Languages::default(), base)]).into(), ..lexicons }))
+    }
+
+    /// With the file and line of the definition that is at fault.
+    fn located(&self, error: LexiconError) -> ConfigError {
+        let LexiconError::UnknownLabel { owner, label } = &error else { return error.into() };
+        let Some((source, _)) = self.overlays.iter().find(|(source, _)| source.text.contains(label)) else {
+            return error.into();
+        };
+        let paths = ["labels", "forms"].map(|table| ["lexicon", table, owner]);
+        let paths = paths.iter().flat_map(|path| [&path[..], &path[1..]]);
+        source.error_at(paths.max_by_key(|path| source.line_of(path)).unwrap_or_default(), error.to_string())
+    }
+
+    /// Of all words and weights, built in or the user's.
+    pub fn sha256(&self) -> String {
+        let built_in = ALWAYS.iter().chain(LANGUAGES).map(|(_, text)| *text).chain([weights::BUILT_IN]);
+        sha256(built_in.chain(self.overlays.iter().map(|(source, _)| &*source.text)))
+    }
+
+    /// `FILE:LINE` of a label's phrase. Where several files have it, the one that lies on top.
+    pub fn place_of(&self, languages: &Languages, label: &str, is_negative: bool, folded: &str) -> Option<String> {
+        let built_in = languages.0.iter().map(|at| &SOURCES[ALWAYS.len() + at]).chain(&SOURCES[..ALWAYS.len()]);
+        let mut sources = self.overlays.iter().rev().map(|(source, _)| source).chain(built_in);
+        sources.find_map(|source| source.place_of_phrase(label, is_negative, folded))
+    }
+
+    /// `FILE:LINE` of a label's pin.
+    pub fn place_of_pin(&self, label: &str) -> Option<String> {
+        let (site, _) = self.overlays.last().filter(|(site, _)| !site.name.is_empty())?;
+        Some(site.place_of(&["pins", label]))
     }
 
     /// English and the user's files, which between them define every label.
@@ -99,9 +164,8 @@ impl Lexicons {
 
     fn build(&self, languages: &Languages) -> Result<Arc<Lexicon>, LexiconError> {
         let built_in = ALWAYS.iter().chain(languages.0.iter().map(|&at| &LANGUAGES[at])).map(layer);
-        let weights =
-            parse_toml("weights", include_str!("../../lexicons/weights.toml")).expect("a test parses the weights");
-        Lexicon::new(built_in.chain(self.overlays.iter().cloned()), weights).map(Arc::new)
+        let own = self.overlays.iter().map(|(_, layer)| layer.clone());
+        Lexicon::new(built_in.chain(own), self.weights.clone()).map(Arc::new)
     }
 }
 

@@ -5,14 +5,17 @@ mod files;
 mod lexicons;
 mod settings;
 mod site;
+mod source;
+mod weights;
 
 use std::path::PathBuf;
 
 pub use dag::{BUILT_IN_FLOWS, load_flow};
 pub use files::read_text;
 pub use lexicons::{Languages, Lexicons};
-pub use settings::Settings;
-pub use site::{Feed, SiteFile};
+pub use settings::{Retention, Settings};
+pub use site::{Feed, OFFER_PINS, Sample, ScorerFile, SiteFile};
+pub use source::{Source, sha256};
 
 /// Each message is one line that names the cause and the fix.
 #[derive(Debug, thiserror::Error)]

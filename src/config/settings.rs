@@ -28,6 +28,24 @@ pub struct Settings {
     pub deadline: Duration,
     /// Whether an answer keeps its trace, as a refusal always does.
     pub always_trace: bool,
+    pub traces: Retention,
+}
+
+/// How much of the traces on disk is kept.
+#[derive(Clone, Copy, Debug)]
+pub struct Retention {
+    /// With 0, none is written.
+    pub bytes: u64,
+    pub age: Duration,
+}
+
+impl Retention {
+    pub const DEFAULT_MEGABYTES: u32 = 200;
+    pub const DEFAULT_DAYS: u32 = 14;
+
+    pub fn new(megabytes: u32, days: u32) -> Retention {
+        Retention { bytes: u64::from(megabytes) << 20, age: Duration::from_hours(24) * days }
+    }
 }
 
 impl Settings {
@@ -46,10 +64,11 @@ impl Settings {
             pay_up_to: None,
             deadline,
             always_trace: false,
+            traces: Retention::new(Retention::DEFAULT_MEGABYTES, Retention::DEFAULT_DAYS),
         }
     }
 
-    /// From `ACTIONDEX_HOME`, `ACTIONDEX_BROWSER` and `ACTIONDEX_BROWSER_ARGS`.
+    /// From `ACTIONDEX_HOME`, `ACTIONDEX_BROWSER` and the other variables of `docs/cli.md`.
     pub fn from_environment() -> Result<Settings, ConfigError> {
         let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
         let default_home = || Some(etcetera::choose_base_strategy().ok()?.state_dir()?.join("actiondex"));
@@ -63,6 +82,15 @@ impl Settings {
             name: "ACTIONDEX_BROWSER_ARGS",
             problem: "has an open quote; close it",
         })?;
-        Ok(Settings { browser: variable("ACTIONDEX_BROWSER").map(PathBuf::from), browser_args, ..Settings::new(home) })
+        let number = |name, default| {
+            let given = variable(name).map_or(Ok(default), |text| text.to_string_lossy().trim().parse());
+            given.map_err(|_| ConfigError::Environment { name, problem: "must be a whole number, such as 30" })
+        };
+        let traces = Retention::new(
+            number("ACTIONDEX_TRACE_MB", Retention::DEFAULT_MEGABYTES)?,
+            number("ACTIONDEX_TRACE_DAYS", Retention::DEFAULT_DAYS)?,
+        );
+        let browser = variable("ACTIONDEX_BROWSER").map(PathBuf::from);
+        Ok(Settings { browser, browser_args, traces, ..Settings::new(home) })
     }
 }

@@ -1,7 +1,7 @@
 //! A site file: what a user knows of one site that its pages do not say.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use actiondex_snapshot::{Layer, Lexicon};
 use jiff::civil::Date;
@@ -9,13 +9,14 @@ use minijinja::{Environment, ErrorKind, UndefinedBehavior};
 use serde::{Deserialize, Deserializer, de};
 use url::Url;
 
-use super::ConfigError;
-use super::files::{parse_toml, read_text};
+use super::files::read_text;
+use super::lexicons::is_built_in_label;
+use super::{ConfigError, Source};
 use crate::domain::money::Currency;
 use crate::domain::{Basis, Query, Value};
 
 /// The pins that are for parts of an offer, and not for labels.
-const OFFER_PINS: [&str; 3] = ["offer", "offer_price", "offer_name"];
+pub const OFFER_PINS: [&str; 3] = ["offer", "offer_price", "offer_name"];
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -33,6 +34,33 @@ pub struct SiteFile {
     pub feed: Option<Feed>,
     /// Words laid over the built-in lexicons.
     pub lexicon: Layer,
+    /// Numbers laid over the built-in weights.
+    pub(super) weights: toml::Table,
+    pub scorer: Option<ScorerFile>,
+    #[serde(rename = "sample")]
+    pub samples: Vec<Sample>,
+    #[serde(skip)]
+    pub source: Source,
+}
+
+/// A WebAssembly module that scores in place of the built-in scorer.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ScorerFile {
+    pub module: PathBuf,
+    /// A site file must give it. The module is refused if its own differs.
+    #[serde(deserialize_with = "digest")]
+    pub sha256: Option<String>,
+}
+
+/// A page of the site, and what must be found on it.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Sample {
+    /// A trace, or a saved page.
+    pub page: PathBuf,
+    /// A selector for the right control of each label.
+    pub expect: BTreeMap<String, String>,
 }
 
 /// Where the offers are in a JSON response that the results page loads. All but `response` are JSON pointers.
@@ -59,6 +87,13 @@ fn currency<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Currenc
     known.map(Some).ok_or_else(|| de::Error::custom(format!("{code:?} is not an ISO 4217 code; use one such as USD")))
 }
 
+fn digest<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    const DIGITS: usize = 64;
+    let digest = String::deserialize(deserializer)?.trim().to_ascii_lowercase();
+    let is_valid = digest.len() == DIGITS && digest.chars().all(|c| c.is_ascii_hexdigit());
+    is_valid.then_some(Some(digest)).ok_or_else(|| de::Error::custom("give the 64 digits that sha256sum prints"))
+}
+
 fn template<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
     let source = String::deserialize(deserializer)?;
     Environment::new().template_from_str(&source).map_err(de::Error::custom)?;
@@ -77,19 +112,45 @@ fn pointer<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Erro
 
 impl SiteFile {
     pub fn load(path: &Path) -> Result<SiteFile, ConfigError> {
-        parse_toml(&path.display().to_string(), &read_text(path)?)
+        SiteFile::parse(path, &read_text(path)?)
     }
 
-    /// Checks that each pin is for something that exists.
-    pub fn check(&self, lexicon: &Lexicon) -> Result<(), ConfigError> {
-        let is_known = |name: &str| OFFER_PINS.contains(&name) || lexicon.label_names().any(|label| label == name);
-        match self.pins.keys().find(|name| !is_known(name)) {
-            Some(name) => Err(ConfigError::Site(format!(
-                "[pins] has `{name}`, which is neither a label nor one of {}",
-                OFFER_PINS.join(", ")
-            ))),
-            None => Ok(()),
+    /// From the text of the file at `path`, beside which its scorer and samples are.
+    pub fn parse(path: &Path, text: &str) -> Result<SiteFile, ConfigError> {
+        let source = Source::new(path.display().to_string(), text);
+        let mut site: SiteFile = source.parse()?;
+        let samples = site.samples.iter_mut().map(|sample| &mut sample.page);
+        for named in site.scorer.iter_mut().map(|scorer| &mut scorer.module).chain(samples) {
+            *named = path.parent().unwrap_or(path).join(&*named);
         }
+        Ok(SiteFile { source, ..site })
+    }
+
+    /// Checks that each pin and sample is for something that exists, and that no label is misspelled.
+    pub(super) fn check(&self, lexicon: &Lexicon) -> Result<(), ConfigError> {
+        /// A new label that is this few edits from another is taken for a slip.
+        const SLIP: usize = 2;
+        let is_label = |name: &str| lexicon.label_names().any(|label| label == name);
+        let near = |name: &str| {
+            let others = lexicon.label_names().chain(OFFER_PINS).filter(|other| *other != name);
+            let distances = others.map(|other| (strsim::damerau_levenshtein(other, name), other));
+            distances.min().filter(|&(edits, _)| edits <= SLIP).map(|(_, other)| other)
+        };
+        let hint = |name: &str| near(name).map(|other| format!("; did you mean `{other}`?")).unwrap_or_default();
+        if let Some(name) = self.pins.keys().find(|name| !is_label(name) && !OFFER_PINS.contains(&name.as_str())) {
+            let parts = OFFER_PINS.join(", ");
+            let message = format!("[pins] has `{name}`, which is neither a label nor one of {parts}{}", hint(name));
+            return Err(self.source.error_at(&["pins", name], message));
+        }
+        if let Some(name) = self.samples.iter().flat_map(|sample| sample.expect.keys()).find(|name| !is_label(name)) {
+            let message = format!("a sample expects `{name}`, which is not a label{}", hint(name));
+            return Err(self.source.error_at(&["sample"], message));
+        }
+        let is_slip = |name: &&str| !is_built_in_label(name) && near(name).is_some_and(is_built_in_label);
+        self.lexicon.worded_labels().find(is_slip).map_or(Ok(()), |name| {
+            let message = format!("there is no label `{name}`{} To define a new one, list its `controls`", hint(name));
+            Err(self.source.error_at(&["lexicon", "labels", name], message))
+        })
     }
 
     /// The address of a query's results, if there is a template. One without a host is taken from `site`.

@@ -16,6 +16,9 @@ pub struct Flow {
     /// Once loaded, each step comes later than those that it is after.
     #[serde(rename = "step")]
     pub steps: Vec<Step>,
+    /// Of its file, and of the one that it extends.
+    #[serde(skip)]
+    pub sha256: String,
 }
 
 impl Flow {

@@ -22,3 +22,4 @@ pub use outcome::{
 };
 pub use place::{Place, PlaceError};
 pub use query::{Params, Query, QueryError, Value};
+pub use secrets::{MASK, Secrets};

@@ -72,6 +72,8 @@ pub enum Reason {
     Timeout,
     /// The browser could not be started, crashed, or refused a command.
     Browser,
+    /// The scorer module cannot be loaded, trapped, or went past a limit.
+    Scorer,
     /// A fault in actiondex.
     Internal,
 }
@@ -84,6 +86,7 @@ impl Reason {
             NotFound | Ambiguous | NotOffered | NotKept | QueryMismatch | Unconfirmed => Status::NeedsReview,
             NoOffers | UnclearPrice | UnclearCurrency | UnclearOffer | Partial => Status::NeedsReview,
             OverLimit | AlreadyPaid | PaymentUnknown => Status::NeedsReview,
+            Scorer => Status::Failed,
             BadInput | Covered | Consent | Unreachable | SiteError | Storage | Timeout | Browser | Internal => {
                 Status::Failed
             }
@@ -212,7 +215,7 @@ pub fn rounded(score: f32) -> f64 {
     (f64::from(score) * 1000.0).round() / 1000.0
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StepReport {
     pub id: String,
     pub label: String,
@@ -224,7 +227,7 @@ pub struct StepReport {
     pub value: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TraceEvent {
     /// Since the run began.
     pub ms: u64,
@@ -238,6 +241,10 @@ pub struct Outcome {
     pub result: Result<Answer, Stop>,
     pub steps: Vec<StepReport>,
     pub trace: Vec<TraceEvent>,
+    /// Names its trace in the [`Traces`](crate::trace::Traces) of the state folder, if one is kept.
+    pub trace_id: Option<String>,
+    /// What is wrong with the site file, though the run could go on.
+    pub warnings: Vec<String>,
     /// Where the run ended.
     pub url: Option<String>,
     pub elapsed_ms: u64,
@@ -247,7 +254,8 @@ impl Outcome {
     /// For a run that ended before any page was opened.
     pub fn stopped(params: Params, stop: Stop) -> Outcome {
         let trace = vec![TraceEvent { ms: 0, step: stop.step.clone(), note: stop.message.clone() }];
-        Outcome { params, result: Err(stop), steps: Vec::new(), trace, url: None, elapsed_ms: 0 }
+        let (steps, warnings) = Default::default();
+        Outcome { params, result: Err(stop), steps, trace, trace_id: None, warnings, url: None, elapsed_ms: 0 }
     }
 
     pub fn status(&self) -> Status {
@@ -295,6 +303,10 @@ impl Serialize for Outcome {
             steps: &'a [StepReport],
             #[serde(skip_serializing_if = "<[_]>::is_empty")]
             trace: &'a [TraceEvent],
+            #[serde(skip_serializing_if = "Option::is_none")]
+            trace_id: Option<&'a str>,
+            #[serde(skip_serializing_if = "<[_]>::is_empty")]
+            warnings: &'a [String],
         }
         Flat {
             status: self.status(),
@@ -307,6 +319,8 @@ impl Serialize for Outcome {
             elapsed_ms: self.elapsed_ms,
             steps: &self.steps,
             trace: &self.trace,
+            trace_id: self.trace_id.as_deref(),
+            warnings: &self.warnings,
         }
         .serialize(serializer)
     }

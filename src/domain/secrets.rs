@@ -5,7 +5,7 @@ use aho_corasick::{AhoCorasick, MatchKind};
 
 use super::{Answer, Flow, Outcome, Params};
 
-const MASK: &str = "•••";
+pub const MASK: &str = "•••";
 /// A shorter part of a secret, in bytes, is in too many other words.
 const SHORTEST_PART: usize = 3;
 
@@ -25,16 +25,16 @@ impl Flow {
     }
 }
 
-impl Outcome {
-    /// With every secret parameter masked, also where the site has repeated it.
-    pub fn without_secrets(mut self, flow: &Flow) -> Outcome {
-        let secrets = self.params.iter().filter(|(name, _)| flow.is_secret(name));
+/// Finds the values of a run's secret parameters, and their parts, in any text.
+#[derive(Clone)]
+pub struct Secrets(AhoCorasick);
+
+impl Secrets {
+    /// `None` if no secret parameter is given.
+    pub fn of(flow: &Flow, params: &Params) -> Option<Secrets> {
+        let secrets = params.iter().filter(|(name, _)| flow.is_secret(name));
         let values: Vec<_> =
             secrets.map(|(_, value)| value.as_str().map_or_else(|| value.to_string(), String::from)).collect();
-        self.params = flow.masked(&self.params);
-        if values.is_empty() {
-            return self;
-        }
         let parts = values.iter().flat_map(|value| {
             value.split_whitespace().filter(|part| part.len() >= SHORTEST_PART).chain([value.as_str()])
         });
@@ -43,16 +43,32 @@ impl Outcome {
             .flat_map(|part| [part.to_owned(), part.to_uppercase(), part.escape_debug().to_string()]);
         let finder =
             AhoCorasick::builder().ascii_case_insensitive(true).match_kind(MatchKind::LeftmostLongest).build(forms);
-        let finder = finder.expect("parameters are short");
+        (!values.is_empty()).then(|| Secrets(finder.expect("parameters are short")))
+    }
+
+    pub fn mask(&self, text: &mut String) {
         // Masking a short secret within other words would spell it out.
-        let mask = |text: &mut String| {
-            let found: Vec<_> = finder
-                .find_iter(text.as_str())
-                .map(|hit| hit.range())
-                .filter(|at| at.len() > 2 * SHORTEST_PART || stands_alone(text, at.clone()))
-                .collect();
-            found.into_iter().rev().for_each(|at| text.replace_range(at, MASK));
-        };
+        let found: Vec<_> = (self.0.find_iter(text.as_str()).map(|hit| hit.range()))
+            .filter(|at| at.len() > 2 * SHORTEST_PART || stands_alone(text, at.clone()))
+            .collect();
+        found.into_iter().rev().for_each(|at| text.replace_range(at, MASK));
+    }
+
+    /// Masks all that a message quotes of a page.
+    pub fn unquote(text: &mut String) {
+        if let Some((first, last)) = text.find('"').zip(text.rfind('"')) {
+            text.replace_range(first..=last, MASK);
+        }
+    }
+}
+
+impl Outcome {
+    /// With every secret parameter masked, also where the site has repeated it.
+    pub fn without_secrets(mut self, flow: &Flow) -> Outcome {
+        let secrets = Secrets::of(flow, &self.params);
+        self.params = flow.masked(&self.params);
+        let Some(secrets) = secrets else { return self };
+        let mask = |text: &mut String| secrets.mask(text);
 
         for step in &mut self.steps {
             let param = flow.steps.iter().find(|own| own.id == step.id).and_then(|own| own.param.as_ref());
@@ -66,8 +82,8 @@ impl Outcome {
             flow.steps.iter().any(|step| step.id == id && step.param.as_ref().is_some_and(|name| flow.is_secret(name)))
         };
         let unquote = |text: &mut String, step: &str| {
-            if let Some((first, last)) = text.find('"').zip(text.rfind('"')).filter(|_| is_secret_step(step)) {
-                text.replace_range(first..=last, MASK);
+            if is_secret_step(step) {
+                Secrets::unquote(text);
             }
             mask(text);
         };

@@ -1,81 +1,103 @@
-//! A page's whole index, for people who want to know why a step was unsure.
+//! Opens a page only to look at it, for people who want to know why a step was unsure.
 
-use std::collections::BTreeMap;
-use std::time::Instant;
+use std::ops::ControlFlow;
+use std::time::{Duration, Instant};
 
-use actiondex_snapshot::{Doubt, Evidence, Reach, Tier};
-use serde::Serialize;
 use serde::de::IgnoredAny;
 use url::Url;
 
-use super::{Engine, network_for};
-use crate::domain::{Reason, Stop, rounded};
-use crate::index::{LONGEST_LOAD, Live};
+use super::{Engine, Examined, network_for};
+use crate::browser::Tab;
+use crate::config::OFFER_PINS;
+use crate::domain::{Reason, Stop};
+use crate::index::{LONGEST_LOAD, Live, Scoring, Witness};
 use crate::page::{Call, Whose};
 
-#[derive(Debug, Serialize)]
+/// How long a page that is followed may be busy before it is looked at anyway.
+const LONGEST_BURST: Duration = Duration::from_millis(250);
+
 pub struct Inspection {
     /// From the loaded page to the full index.
-    pub elapsed_ms: f64,
-    /// Best first.
-    pub labels: BTreeMap<String, Vec<Ranked>>,
+    pub elapsed: Duration,
+    /// What went besides into tables that a process builds once.
+    pub set_up: Duration,
+    pub page: Examined,
 }
-
-#[derive(Debug, Serialize)]
-pub struct Ranked {
-    pub selector: String,
-    pub confidence: f64,
-    pub tier: Tier,
-    pub text: f64,
-    pub position: f64,
-    pub interactability: f64,
-    /// The control, in a few words.
-    pub control: String,
-    pub reach: Reach,
-    pub evidence: Evidence,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub doubt: Option<Doubt>,
-}
-
-/// How many of a label's candidates are listed.
-const MOST_CANDIDATES: usize = 10;
 
 impl Engine {
     pub async fn inspect(&self, page: &Url) -> Result<Inspection, Stop> {
-        let late = |_| Stop::new(Reason::Timeout, format!("{page} did not load within {:?}", self.settings.deadline));
-        tokio::time::timeout(self.settings.deadline, self.index_of(page)).await.map_err(late)?
+        self.follow(page, false, ControlFlow::Break).await
     }
 
-    async fn index_of(&self, page: &Url) -> Result<Inspection, Stop> {
+    /// As [`Engine::inspect`], with a screenshot in the page's snapshot.
+    pub async fn portray(&self, page: &Url) -> Result<Inspection, Stop> {
+        self.follow(page, true, ControlFlow::Break).await
+    }
+
+    /// Inspects a page once it has loaded, and again after each change, until `each` has had enough.
+    pub async fn follow<T>(
+        &self,
+        page: &Url,
+        wants_screenshot: bool,
+        mut each: impl FnMut(Inspection) -> ControlFlow<T>,
+    ) -> Result<T, Stop> {
+        let (scoring, witness) = (self.prepare().await?, Witness::new(false, false));
+        let tab = self.within_deadline(page, self.load(page)).await?;
+        let mut started = Instant::now();
+        let start = async { Ok(Live::start(&tab, &self.reader, (&scoring, &witness), None, Vec::new()).await?) };
+        let mut live = self.within_deadline(page, start).await?;
+        loop {
+            let inspection = self.inspection(&mut live, &scoring, started, wants_screenshot);
+            if let ControlFlow::Break(enough) = each(self.within_deadline(page, inspection).await?) {
+                return Ok(enough);
+            }
+            let look = live.view().look;
+            while live.view().look == look {
+                live.await_change(LONGEST_LOAD).await?;
+            }
+            let rest = Call::Settle { whose: Whose::Recent, hurry: false, limit: LONGEST_BURST.as_millis() };
+            live.refresh(Some(rest)).await?;
+            started = Instant::now();
+        }
+    }
+
+    async fn within_deadline<T>(&self, page: &Url, work: impl Future<Output = Result<T, Stop>>) -> Result<T, Stop> {
+        let late = |_| Stop::new(Reason::Timeout, format!("{page} did not load within {:?}", self.settings.deadline));
+        tokio::time::timeout(self.settings.deadline, work).await.map_err(late)?
+    }
+
+    async fn load(&self, page: &Url) -> Result<Tab, Stop> {
         let tab = self.pool.take(network_for(page)).await?;
         tab.open(page).await?;
         // A form may be drawn after the page has loaded.
         let limit = LONGEST_LOAD.as_millis();
         let waits = [Call::Loaded(limit), Call::Settle { whose: Whose::Recent, hurry: false, limit }];
         tab.call::<IgnoredAny>(&tab.top().await?, &waits).await.ok();
-        let started = Instant::now();
-        let live = Live::start(&tab, &self.reader, None, Vec::new()).await?;
-        let view = live.view();
-        let (index, spent) = (view.index(), started.elapsed());
+        Ok(tab)
+    }
 
-        let listed = || index.labels.iter().map(|(label, all)| (label, &all[..all.len().min(MOST_CANDIDATES)]));
-        let nodes: Vec<_> = listed().flat_map(|(_, all)| all).map(|each| each.control.node).collect();
-        let selectors = live.selectors(&nodes).await?;
-        let ranked = |each: &actiondex_snapshot::Candidate| {
-            Some(Ranked {
-                selector: selectors.get(&each.control.node)?.clone(),
-                confidence: rounded(each.confidence),
-                tier: each.tier,
-                text: rounded(each.text),
-                position: rounded(each.position),
-                interactability: rounded(each.interactability),
-                control: view.describe(each.control.node),
-                reach: each.control.reach,
-                evidence: each.evidence.clone(),
-                doubt: each.doubt,
-            })
-        };
-        let labels = listed().map(|(label, all)| (label.clone(), all.iter().filter_map(ranked).collect())).collect();
-        Ok(Inspection { elapsed_ms: spent.as_micros() as f64 / 1000.0, labels })
+    async fn inspection(
+        &self,
+        live: &mut Live<'_>,
+        scoring: &Scoring,
+        started: Instant,
+        wants_screenshot: bool,
+    ) -> Result<Inspection, Stop> {
+        let (view, set_up) = (live.view(), std::mem::take(&mut live.set_up));
+        let (index, elapsed) = (view.index(), started.elapsed().saturating_sub(set_up));
+        scoring.check()?;
+        let mut snapshot = view.portrait(live.tab, wants_screenshot).await;
+        snapshot.pins = self.settings.site.pins.clone();
+        Ok(Inspection { elapsed, set_up, page: Examined::new(snapshot, index.clone(), self.examiner.lexicons.clone()) })
+    }
+}
+
+impl super::Examiner {
+    /// A warning for each label's pin that matches nothing on a page.
+    pub fn unmatched_pins(&self, page: &Examined) -> Vec<String> {
+        let matched: std::collections::HashSet<_> = page.snapshot.page.nodes().flat_map(|node| node.pins()).collect();
+        let pins =
+            self.site.pins.keys().filter(|pin| !matched.contains(pin.as_str()) && !OFFER_PINS.contains(&pin.as_str()));
+        pins.map(|pin| self.unmatched(pin, "on this page")).collect()
     }
 }

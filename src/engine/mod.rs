@@ -1,8 +1,12 @@
 //! One run from request to outcome: a tab, the hot cache, a retry, the deadline. Every interface searches through here.
 
 mod courtesy;
+mod examined;
+mod examiner;
 mod inspect;
+mod keeper;
 mod pool;
+mod prepare;
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -10,23 +14,30 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 use url::Url;
 
-pub use inspect::{Inspection, Ranked};
+pub use examined::{ElementError, Examined, Listed, Standing, Why};
+pub use examiner::Examiner;
+pub use inspect::Inspection;
 
 use crate::act::Actor;
 use crate::browser::{BrowserError, Network, Tab};
 use crate::config::{Languages, Lexicons, Settings};
-use crate::domain::{Action, Answer, City, Outcome, Params, Query, Reason, Stop};
+use crate::domain::{Action, Answer, City, Outcome, Query, Reason, Stop};
 use crate::flow::{self, Ledger};
 use crate::index::{Epoch, Live, Reader, SiteMemory, Sites};
 use crate::results::{Asked, harvest};
 use crate::trace::Trace;
 use courtesy::Courtesy;
+use keeper::{Keeper, Run};
 use pool::Pool;
 
 pub struct Engine {
     settings: Settings,
     reader: Reader,
-    pool: Pool,
+    pool: Arc<Pool>,
+    examiner: Arc<Examiner>,
+    keeper: Keeper,
+    /// Set once the browser has taken every pin for a selector.
+    has_valid_pins: tokio::sync::OnceCell<()>,
     sites: Sites,
     courtesy: Courtesy,
 }
@@ -35,12 +46,16 @@ impl Engine {
     /// Finds the browser. It starts with the first search.
     pub fn new(settings: Settings, lexicons: Arc<Lexicons>) -> Result<Engine, BrowserError> {
         // While the browser starts, there is time for the tables that the first page needs.
-        std::thread::spawn(|| (Languages::default().detect([""].into_iter()), City::well_known_as("")));
+        std::thread::spawn(|| (Languages::prepare(), City::well_known_as("")));
         let (pool, sites) = (Pool::new(&settings)?, Sites::new(&settings.home));
+        let examiner = Arc::new(Examiner::new(&settings, lexicons.clone()));
         Ok(Engine {
+            keeper: Keeper::new(&settings, examiner.clone()),
+            examiner,
+            has_valid_pins: Default::default(),
             reader: Reader::new(lexicons, settings.site.pins.clone()),
             settings,
-            pool,
+            pool: Arc::new(pool),
             sites,
             courtesy: Courtesy::default(),
         })
@@ -51,29 +66,31 @@ impl Engine {
         Ok(self.pool.browser().await?.version.clone())
     }
 
+    /// Waits for the traces of answers, which are written after the answer is given.
+    pub async fn flush_traces(&self) {
+        self.keeper.flush().await;
+    }
+
     pub async fn close(&self) {
+        self.flush_traces().await;
         self.pool.close().await;
     }
 
     /// Runs one search. Searches that run at once have a browser context each.
     pub async fn run(&self, site: &Url, query: &Query) -> Outcome {
-        self.search(site, query).await.without_secrets(&query.flow)
-    }
-
-    async fn search(&self, site: &Url, query: &Query) -> Outcome {
         let paying =
             query.flow.steps.iter().find(|step| step.action == Action::Pay && self.settings.pay_up_to.is_some());
         let unpaid = paying.map_or(Ok(()), |step| {
             Ledger::new(&self.settings.home, site, query).check().map_err(|stop| stop.at(&step.id))
         });
         if let Err(stop) = unpaid.and(self.courtesy.take_turn(site).await) {
-            return Outcome::stopped(query.params.clone(), stop);
+            return Outcome::stopped(query.params.clone(), stop).without_secrets(&query.flow);
         }
-        self.traced(query.params.clone(), async |trace| {
+        self.traced(site, Some(query), async |run, trace| {
             let memory = self.sites.recall(site, &query.flow.name);
             // A search can be sent twice. Any other form may have done something the first time.
             let is_search = query.flow.steps.iter().any(|step| step.action == Action::ReadOffers);
-            let first = self.attempt(site, query, &memory, trace).await;
+            let first = self.attempt(site, query, &memory, run).await;
             let Some(stop) = first
                 .as_ref()
                 .err()
@@ -83,19 +100,20 @@ impl Engine {
             };
             trace.note(format!("{}; trying again at the page's own pace", stop.message));
             trace.record().on_timeout = Some(stop.clone().at(&trace.step()));
+            run.give_up_attempt();
             self.courtesy.take_turn(site).await?;
             // A crash is not the site's doing, and says nothing of how to treat it.
             let patient = SiteMemory::empty(stop.reason != Reason::Browser || memory.needs_patience);
-            self.attempt(site, query, &patient, trace).await
+            self.attempt(site, query, &patient, run).await
         })
         .await
     }
 
     /// Reads the offers of a results page as it stands.
     pub async fn extract(&self, page: &Url) -> Outcome {
-        self.traced(Params::new(), async |trace| {
-            let tab = self.pool.take(network_for(page)).await?;
-            let mut actor = Actor { live: self.open(&tab, page, None, Vec::new(), trace).await?, trace, hurry: false };
+        self.traced(page, None, async |run, trace| {
+            let tab = run.hold(self.pool.take(network_for(page)).await?);
+            let mut actor = Actor { live: self.open(&tab, page, None, Vec::new(), run).await?, trace, hurry: false };
             trace.begin("offers");
             harvest(&mut actor, Epoch::BEGINNING, &Asked::nothing(&self.settings))
                 .await?
@@ -104,13 +122,23 @@ impl Engine {
         .await
     }
 
-    /// Runs work under the deadline, and makes an outcome of whatever comes of it.
-    async fn traced(&self, params: Params, work: impl AsyncFnOnce(&Trace) -> Result<Answer, Stop>) -> Outcome {
-        let trace = Trace::new();
+    /// Runs work under the deadline, and makes an outcome and perhaps a trace of whatever comes of it.
+    async fn traced(
+        &self,
+        site: &Url,
+        query: Option<&Query>,
+        work: impl AsyncFnOnce(&Run, &Trace) -> Result<Answer, Stop>,
+    ) -> Outcome {
+        let params = query.map(|query| query.params.clone()).unwrap_or_default();
+        let prepared = self.prepare().await;
+        let run = Run::new(site, query, prepared.clone().unwrap_or_default(), &self.settings);
+        let trace = &*run.witness.trace;
+        trace.begin("open");
+        let work = async { prepared?.guard(work(&run, trace)).await };
         // A page that trips a fault of ours costs its own search, and not the rest of a batch.
         let fault =
             |_| Err(Stop::new(Reason::Internal, "actiondex has a fault that this page brings out; please report it"));
-        let guarded = AssertUnwindSafe(work(&trace)).catch_unwind().map(|result| result.unwrap_or_else(fault));
+        let guarded = AssertUnwindSafe(work).catch_unwind().map(|result| result.unwrap_or_else(fault));
         let result = tokio::time::timeout(self.settings.deadline, guarded).await.unwrap_or_else(|_| {
             let late =
                 || Stop::new(Reason::Timeout, format!("no answer within {:?}; see --deadline", self.settings.deadline));
@@ -120,9 +148,15 @@ impl Engine {
         if let Err(stop) = &result {
             trace.note(&stop.message);
         }
-        let (elapsed_ms, record) = (trace.elapsed_ms(), std::mem::take(&mut *trace.record()));
-        let events = if result.is_err() || self.settings.always_trace { record.events } else { Vec::new() };
-        Outcome { params, result, steps: record.steps, trace: events, url: record.url, elapsed_ms }
+        let mut outcome = trace.finish(params, result);
+        if let Some(query) = query {
+            outcome = outcome.without_secrets(&query.flow);
+        }
+        self.keeper.keep(run, &mut outcome, &self.pool).await;
+        if outcome.result.is_ok() && !self.settings.always_trace {
+            outcome.trace.clear();
+        }
+        outcome
     }
 
     async fn open<'t>(
@@ -131,28 +165,31 @@ impl Engine {
         page: &Url,
         form: Option<String>,
         locators: Vec<String>,
-        trace: &Trace,
+        run: &'t Run,
     ) -> Result<Live<'t>, BrowserError> {
+        let trace = &run.witness.trace;
         trace.begin("open");
+        run.opening(page);
         tab.open(page).await?;
-        let live = Live::start(tab, &self.reader, form, locators).await?;
+        let live = Live::start(tab, &self.reader, (&run.scoring, &run.witness), form, locators).await?;
         trace.record().url = Some(live.view().url.clone());
         trace.note("the page has loaded");
         Ok(live)
     }
 
-    async fn attempt(&self, site: &Url, query: &Query, memory: &SiteMemory, trace: &Trace) -> Result<Answer, Stop> {
+    async fn attempt(&self, site: &Url, query: &Query, memory: &SiteMemory, run: &Run) -> Result<Answer, Stop> {
+        let trace = &*run.witness.trace;
         trace.begin("open");
-        let tab = self.pool.take(network_for(site)).await?;
+        let tab = run.hold(self.pool.take(network_for(site)).await?);
         let direct = self
             .settings
             .site
             .results_url(site, query)
             .map_err(|error| Stop::new(Reason::BadInput, error.to_string()))?;
         let (live, memory) = match &direct {
-            Some(results) => (self.open(&tab, results, None, Vec::new(), trace).await?, memory.clone()),
+            Some(results) => (self.open(&tab, results, None, Vec::new(), run).await?, memory.clone()),
             None => {
-                let mut live = self.open(&tab, site, query.flow.form.clone(), memory.locators(), trace).await?;
+                let mut live = self.open(&tab, site, query.flow.form.clone(), memory.locators(), run).await?;
                 let memory = refreshed(memory, &mut live, query, trace).await?;
                 (live, memory)
             }
@@ -164,7 +201,6 @@ impl Engine {
                 if let Err(error) = self.sites.keep(site, &query.flow.name, &memory) {
                     trace.note(format!("the hot cache was not saved: {error}"));
                 }
-                self.pool.give_back(tab);
             }
             Err(stop) if stop.reason.status() == crate::domain::Status::Blocked => {
                 self.courtesy.pause(site, tab.response().retry_after.as_deref())

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use actiondex_snapshot::{Choice, Control, Focus, Tier, score};
+use actiondex_snapshot::{Choice, Control, Focus, Tier};
 
 use super::plan::{Move, plan};
 use super::purchase::check_harmless;
 use super::seek::{Found, Seeker};
+use super::witness::witness;
 use crate::act::{Act, Actor, Missed};
 use crate::domain::{Action, Reason, Stop};
 use crate::index::{Epoch, View};
@@ -30,6 +31,7 @@ pub async fn fill_and_send(actor: &mut Actor<'_>, tasks: &mut [Task<'_>]) -> Res
             .iter_mut()
             .map(|task| (task.step.action != Action::Submit).then(|| widgets::inspect(task, &scene)))
             .collect();
+        witness(actor, tasks, None);
         let next = match plan(tasks, states) {
             // What is new after the submit can only be told on a page that was seen whole before it.
             Move::Done if actor.live.is_narrowed() => {
@@ -161,9 +163,10 @@ async fn set_within(
         let before = std::mem::replace(&mut view, actor.view());
         let Some(node) = popup::followed(&view, &before, id).and_then(|own| view.seen(own)) else { return Ok(false) };
         id = node.id();
-        let index = score(node, &view.lexicon, Focus::Popup);
+        let index = view.score(node, Focus::Popup);
         let scene = Scene { view: &view, index: &index, popup: Some(node) };
         let states = tasks.iter_mut().map(|task| widgets::inspect_in_popup(task, &scene)).collect();
+        witness(actor, tasks, Some(id));
         match plan(tasks, states) {
             Move::Done | Move::Seek(_) => break,
             Move::Visit(..) if depth == MOST_DEPTH => break,
@@ -205,6 +208,7 @@ async fn send(actor: &mut Actor<'_>, tasks: &mut [Task<'_>], scene: &Scene<'_>) 
         }
     };
     task.note(scene, button);
+    witness(actor, std::slice::from_ref(task), None);
     scene.view.page.get(button.control.handle).map_or(Ok(()), |node| check_harmless(scene.view, node))?;
     let (epoch, acts) = (actor.live.epoch(), [Act::click(button.control.handle)]);
     actor.live.tab.follow_windows_of(actor.live.home_of(button.control.handle).map(|(world, _)| world));

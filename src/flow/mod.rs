@@ -8,6 +8,7 @@ mod ledger;
 mod plan;
 mod purchase;
 mod seek;
+mod witness;
 
 use actiondex_snapshot::{Node, fold, has_word};
 use url::Url;

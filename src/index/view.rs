@@ -2,12 +2,17 @@
 
 use std::sync::{Arc, OnceLock};
 
-use actiondex_snapshot::{Flags, Focus, Index, Lexicon, Node, NodeId, Page, score};
+use actiondex_snapshot::{Flags, Focus, Index, Lexicon, Node, NodeId, Page};
 
+use super::Scoring;
+use super::reader::locale_of;
+use crate::browser::World;
+use crate::config::{Languages, Lexicons};
 use crate::domain::Locale;
+use crate::trace::{Row, Snapshot};
 
 pub struct View {
-    pub page: Page,
+    pub page: Arc<Page>,
     /// Counts the looks that found a change. Nodes record the one at which they appeared.
     pub look: u32,
     pub focus: Option<NodeId>,
@@ -20,14 +25,84 @@ pub struct View {
     pub locale: Arc<Locale>,
     pub lexicon: Arc<Lexicon>,
     pub(super) form: Option<String>,
+    pub(super) languages: Languages,
+    /// The browser's description of the locale.
+    pub(super) description: Option<Arc<serde_json::Value>>,
+    /// Its documents, each with the `<iframe>` that holds it.
+    pub(super) worlds: Vec<(World, Option<NodeId>)>,
+    pub(super) scoring: Scoring,
     pub(super) index: OnceLock<Index>,
+    pub(super) rows: OnceLock<Vec<Row>>,
 }
 
 impl View {
+    pub(super) fn blank(lexicon: Arc<Lexicon>, scoring: Scoring) -> View {
+        static NO_LOCALE: OnceLock<Arc<Locale>> = OnceLock::new();
+        View {
+            page: Arc::default(),
+            look: 0,
+            focus: None,
+            url: String::new(),
+            title: String::new(),
+            currency: None,
+            failed_request: None,
+            locale: NO_LOCALE.get_or_init(|| locale_of(None, &lexicon)).clone(),
+            lexicon,
+            form: None,
+            languages: Languages::default(),
+            description: None,
+            worlds: Vec::new(),
+            scoring,
+            index: OnceLock::new(),
+            rows: OnceLock::new(),
+        }
+    }
+
+    /// A stored page, to be read with today's lexicons.
+    pub fn of(snapshot: &Snapshot, lexicons: &Lexicons, scoring: Scoring) -> View {
+        let languages = Languages::of_tags(&snapshot.languages);
+        let lexicon = lexicons.of(&languages);
+        View {
+            page: snapshot.page.clone(),
+            url: snapshot.url.clone(),
+            title: snapshot.title.clone(),
+            currency: snapshot.currency.clone(),
+            locale: locale_of(snapshot.locale.as_deref(), &lexicon),
+            form: snapshot.form.clone(),
+            languages,
+            ..View::blank(lexicon, scoring)
+        }
+    }
+
+    /// What a trace keeps of it.
+    pub fn snapshot(&self) -> Snapshot {
+        Snapshot {
+            url: self.url.clone(),
+            title: self.title.clone(),
+            languages: self.languages.tags(),
+            form: self.form.clone(),
+            page: self.page.clone(),
+            currency: self.currency.clone(),
+            locale: self.description.clone().filter(|_| self.rows.get().is_some()),
+            rows: self.rows.get().cloned().unwrap_or_default(),
+            ..Snapshot::default()
+        }
+    }
+
+    /// Says that offers were sought on it, and gives each box with a price and why it is no offer.
+    pub fn note_rows(&self, rows: impl FnOnce() -> Vec<Row>) {
+        self.rows.get_or_init(rows);
+    }
+
+    /// Scores a part of the page.
+    pub fn score(&self, root: Node<'_>, focus: Focus<'_>) -> Index {
+        self.scoring.score(root, &self.lexicon, focus)
+    }
+
     /// Scored when first asked for: paging through a calendar needs no index.
     pub fn index(&self) -> &Index {
         let focus = self.form.as_deref().map_or(Focus::Any, Focus::Form);
-        self.index.get_or_init(|| self.page.root().map(|root| score(root, &self.lexicon, focus)).unwrap_or_default())
+        self.index.get_or_init(|| self.page.root().map(|root| self.score(root, focus)).unwrap_or_default())
     }
 
     /// A node, if a person can see it.

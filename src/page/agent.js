@@ -8,8 +8,6 @@ const CURRENCY_METADATA = '[itemprop=priceCurrency], meta[property$=":currency"]
  */
 function look({ base, locators, whole, pins }) {
   pinned = Object.entries(pins);
-  const badPin = pinned.find(([, selector]) => !selector.split(',').every((part) => CSS.supports(`selector(${part})`)) && !CSS.supports(`selector(${selector})`));
-  if (badPin) throw `the site file's pin for ${badPin[0]} is not a CSS selector`;
   const located = locators.map(elementAt);
   if (lastId < base) {
     lastId = base;
@@ -47,7 +45,7 @@ function forget() {
 }
 
 /** @type {Record<string, (argument: any) => unknown>} */
-const methods = { look, arm, disarm, throughFrame, assign, settle, change, loaded, reveal, selectors, describeLocale, forget, askClock };
+const methods = { look, arm, disarm, throughFrame, assign, settle, change, loaded, reveal, selectors, isSelector, outline, describeLocale, forget, askClock };
 
 /** Runs calls in order, in one message. JSON text is several times faster to ship than an object. @param {string} calls */
 async function actiondex(calls) {

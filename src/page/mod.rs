@@ -17,6 +17,7 @@ pub const AGENT: &str = concat!(
     include_str!("aim.js"),
     include_str!("wait.js"),
     include_str!("locale.js"),
+    include_str!("outline.js"),
     include_str!("agent.js"),
 );
 
@@ -66,6 +67,9 @@ pub enum Call<'a> {
     /// Answers whether anything scrolled.
     Reveal(NodeId),
     Selectors(&'a [NodeId]),
+    IsSelector(&'a str),
+    /// Answers with the document's element trees.
+    Outline,
     DescribeLocale {
         language: &'a str,
         currencies: &'a [&'a str],

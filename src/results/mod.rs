@@ -19,9 +19,11 @@ mod rows;
 mod signals;
 mod strays;
 mod summary;
+mod verdicts;
 
 pub use asked::Asked;
 pub use bill::bill;
 pub use harvest::{Harvest, harvest};
 pub use rows::has_list;
 pub use signals::{block, notice, site_error, turned_away};
+pub use verdicts::glance;

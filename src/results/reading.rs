@@ -11,6 +11,7 @@ use super::more::{More, cheaper_tab, more, stated_count};
 use super::prices::Sheet;
 use super::rows::is_alike;
 use super::strays::{Stray, strays};
+use super::verdicts::verdicts;
 use super::{Asked, currency, details, feed, rows, signals, summary};
 use crate::domain::{Basis, Finding, Money, Offer, Reason, Stop};
 use crate::index::{Epoch, View};
@@ -64,11 +65,13 @@ impl Reading {
         let is_fresh = |node: Node<'_>| epoch.precedes(node);
         let mut all =
             rows::find(&sheet, is_fresh, model).or(asked.feed.as_ref().map(|_| Vec::new())).ok_or_else(|| {
+                view.note_rows(|| verdicts(&sheet, &[], &[]));
                 Stop::new(Reason::UnclearPrice, "the page has two lists of prices, and either could be the results")
             })?;
         // A form that comes back with a complaint has its teasers again.
         all.retain(|&row| sheet.times_in(row).len() >= 2 || !asked.form_page.contains(&row.text()));
         let strays = strays(&sheet, &all, asked);
+        view.note_rows(|| verdicts(&sheet, &all, &strays));
         if strays.contains(&Some(Stray::Reversed)) && strays.contains(&None) && !asked.is_way_back {
             return Err(Stop::new(
                 Reason::UnclearPrice,

@@ -1,58 +1,38 @@
-//! What happened in a run, and why. It records and knows nothing else.
+//! What happened in a run, and why: its notes, the pages that it saw, and the files and reports that they become.
+//! It records and explains, and decides nothing.
+//!
+//! ```no_run
+//! use actiondex::{config::Settings, trace::Traces};
+//!
+//! # fn newest() -> Result<(), Box<dyn std::error::Error>> {
+//! let traces = Traces::new(&Settings::from_environment()?);
+//! for summary in traces.list() {
+//!     std::fs::write(format!("{}.html", summary.id), traces.open(&summary.id)?.html())?;
+//! }
+//! # Ok(())
+//! # }
+//! ```
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Instant;
+mod changes;
+mod dom;
+mod ranking;
+mod recording;
+mod redact;
+mod report;
+mod run;
+mod selectors;
+mod snapshot;
+mod store;
 
-use crate::domain::{StepReport, Stop, TraceEvent};
+pub use changes::{Change, Pick, changes};
+pub use dom::{Dom, SelectorError};
+pub use ranking::{Ranked, Rankings, name};
+pub use recording::{Digests, Recording, Summary, TraceError};
+pub use snapshot::{Row, Snapshot};
+pub use store::Traces;
 
-/// Past this, the oldest events make room.
-const MOST_EVENTS: usize = 300;
-
-/// Shared with whoever runs the search, so that it outlasts one that is cut off at its deadline.
-pub struct Trace {
-    started: Instant,
-    record: Mutex<Record>,
-}
-
-#[derive(Default)]
-pub struct Record {
-    /// The step under way.
-    pub step: String,
-    pub events: Vec<TraceEvent>,
-    pub steps: Vec<StepReport>,
-    pub url: Option<String>,
-    pub forms_sent: usize,
-    /// What to report if the deadline passes now.
-    pub on_timeout: Option<Stop>,
-}
-
-impl Trace {
-    pub fn new() -> Trace {
-        Trace { started: Instant::now(), record: Mutex::default() }
-    }
-
-    pub fn record(&self) -> MutexGuard<'_, Record> {
-        self.record.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub fn elapsed_ms(&self) -> u64 {
-        self.started.elapsed().as_millis() as u64
-    }
-
-    pub fn begin(&self, step: &str) {
-        step.clone_into(&mut self.record().step);
-    }
-
-    pub fn step(&self) -> String {
-        self.record().step.clone()
-    }
-
-    pub fn note(&self, note: impl Into<String>) {
-        let mut record = self.record();
-        if record.events.len() == MOST_EVENTS {
-            record.events.remove(0);
-        }
-        let event = TraceEvent { ms: self.elapsed_ms(), step: record.step.clone(), note: note.into() };
-        record.events.push(event);
-    }
-}
+pub(crate) use dom::Tree;
+pub(crate) use ranking::{Explainer, numbered};
+pub(crate) use redact::{Redactor, without_queries};
+pub(crate) use run::{SLOW_MS, Span, Trace, time_of};
+pub(crate) use selectors::Selectors;

@@ -1,0 +1,176 @@
+//! A page with its index, and the questions that people ask of it.
+
+use std::sync::Arc;
+
+use actiondex_snapshot::{Control, Index, Kind, Node, NodeId, Reach, Source, Tier};
+use serde::Serialize;
+
+use crate::config::Lexicons;
+use crate::domain::rounded;
+use crate::trace::{Explainer, Ranked, SelectorError, Selectors, Snapshot, numbered};
+
+pub struct Examined {
+    /// With the rankings of `index`.
+    pub snapshot: Snapshot,
+    pub index: Index,
+    lexicons: Arc<Lexicons>,
+}
+
+/// A control that is in sight.
+#[derive(Debug, Serialize)]
+pub struct Listed {
+    pub number: usize,
+    pub kind: Kind,
+    /// What a person would call it.
+    pub name: String,
+    /// What a field shows, or whether a switch is on.
+    pub value: Option<String>,
+    pub reach: Reach,
+    /// The label that it is a likely candidate for.
+    pub label: Option<String>,
+    pub confidence: Option<f64>,
+    pub selector: String,
+}
+
+/// How one element fares.
+#[derive(Debug, Serialize)]
+pub struct Why {
+    pub selector: String,
+    pub control: String,
+    /// Unset for an element that is no control.
+    pub number: Option<usize>,
+    pub kind: Option<Kind>,
+    pub texts: Vec<(Source, String)>,
+    pub labels: Vec<Standing>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Standing {
+    pub label: String,
+    pub verdict: String,
+    pub candidate: Option<Ranked>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ElementError {
+    #[error("the page has no control no. {0}; `index-inspect --actions` lists them")]
+    NoSuchNumber(usize),
+    #[error(transparent)]
+    Selector(#[from] SelectorError),
+}
+
+impl Examined {
+    pub(super) fn new(snapshot: Snapshot, index: Index, lexicons: Arc<Lexicons>) -> Examined {
+        let mut examined = Examined { snapshot, index, lexicons };
+        examined.snapshot.labels = examined.explain(|explainer| explainer.rankings());
+        examined
+    }
+
+    fn explain<T>(&self, ask: impl FnOnce(&Explainer<'_>) -> T) -> T {
+        ask(&Explainer::new(&self.snapshot, &self.index, &self.lexicons, Selectors::new(&self.snapshot.dom())))
+    }
+
+    /// The element with a control's number, or the one that a selector matches.
+    pub fn element(&self, given: &str) -> Result<Node<'_>, ElementError> {
+        let id = match given.trim().parse() {
+            Ok(wanted) => {
+                numbered(&self.index)
+                    .find(|&(number, _)| number == wanted)
+                    .ok_or(ElementError::NoSuchNumber(wanted))?
+                    .1
+                    .node
+            }
+            Err(_) => self.snapshot.dom().find(given)?,
+        };
+        Ok(self.snapshot.page.get(id).ok_or_else(|| SelectorError::Nothing(given.into()))?)
+    }
+
+    /// The control that an element is, is a part or the label of, or is the box of.
+    pub fn control_at(&self, element: NodeId) -> Option<&Control> {
+        let (page, controls) = (&self.snapshot.page, &self.index.controls);
+        let element = page.get(element)?;
+        let is_it = |outer: Node<'_>| {
+            controls.iter().find(|own| {
+                [Some(outer.id()), outer.facts().labelled].contains(&Some(own.node)) || own.handle == outer.id()
+            })
+        };
+        element.lineage().find_map(is_it).or_else(|| {
+            let holds = |own: &&Control| page.get(own.node).is_some_and(|node| element.contains(node));
+            controls.iter().filter(holds).find(|own| page.get(own.cell).is_some_and(|cell| cell.contains(element)))
+        })
+    }
+
+    pub fn actions(&self) -> Vec<Listed> {
+        let mut best = std::collections::HashMap::new();
+        for (label, all) in &self.index.labels {
+            for each in all.iter().filter(|each| each.tier > Tier::Pending) {
+                let held = best.entry(each.control.node).or_insert((label, each.confidence));
+                *held = if each.confidence > held.1 { (label, each.confidence) } else { *held };
+            }
+        }
+        self.explain(|explainer| {
+            let listed = |(number, control): (usize, &Control)| {
+                let (node, held) = (self.snapshot.page.get(control.node)?, best.get(&control.node));
+                let value = match control.kind {
+                    Kind::Toggle => is_on(node).then(|| "on".into()),
+                    Kind::Button => None,
+                    _ => Some(format!("{} {}", node.facts().text, node.text()).trim().to_owned())
+                        .filter(|own| !own.is_empty()),
+                };
+                Some(Listed {
+                    number,
+                    kind: control.kind,
+                    name: captions(control).next().unwrap_or_default().to_owned(),
+                    value,
+                    reach: control.reach,
+                    label: held.map(|(label, _)| (*label).clone()),
+                    confidence: held.map(|&(_, confidence)| rounded(confidence)),
+                    selector: explainer.selectors.of(control.node).unwrap_or_default(),
+                })
+            };
+            numbered(&self.index).take_while(|(_, own)| own.reach != Reach::Hidden).filter_map(listed).collect()
+        })
+    }
+
+    /// For one label or, without one, for all that it is a candidate for or that any of its texts speak of.
+    pub fn why(&self, element: Node<'_>, label: Option<&str>) -> Why {
+        let (control, lexicon) = (
+            self.control_at(element.id()),
+            self.lexicons.of(&crate::config::Languages::of_tags(&self.snapshot.languages)),
+        );
+        let node = control.and_then(|own| self.snapshot.page.get(own.node)).unwrap_or(element);
+        self.explain(|explainer| {
+            let standing = |name: &str| {
+                let control = control?;
+                let own =
+                    self.index.labels.get(name).into_iter().flatten().find(|each| each.control.node == control.node);
+                let candidate = own.map(|own| explainer.ranked(name, own));
+                let verdict =
+                    candidate.as_ref().map_or_else(|| explainer.absence(name, control), |own| own.verdict.clone());
+                let is_wanted = label
+                    .map_or_else(|| candidate.is_some() || lexicon.is_spoken_of(name, control), |label| label == name);
+                is_wanted.then(|| Standing { label: name.into(), verdict, candidate })
+            };
+            Why {
+                selector: explainer.selectors.of(node.id()).unwrap_or_default(),
+                control: node.describe(),
+                number: control.map(|own| explainer.number(own)),
+                kind: control.map(|own| own.kind),
+                texts: control.map(|own| own.texts.clone()).unwrap_or_default(),
+                labels: lexicon.label_names().filter_map(standing).collect(),
+            }
+        })
+    }
+}
+
+fn is_on(node: Node<'_>) -> bool {
+    node.has(actiondex_snapshot::Flags::CHECKED)
+        || ["aria-checked", "aria-selected", "aria-pressed"].iter().any(|name| node.affirms(name))
+}
+
+/// The texts that name a control for a reader, the surest first.
+pub(super) fn captions(control: &Control) -> impl Iterator<Item = &str> {
+    use Source::*;
+    let of = |wanted| control.texts.iter().filter(move |(source, _)| *source == wanted).map(|(_, text)| text.trim());
+    [Aria, Label, Own, Placeholder, Caption, Title].into_iter().flat_map(of).filter(|text| !text.is_empty())
+}
