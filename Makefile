@@ -4,18 +4,19 @@ export PYTHONPATH := $(CURDIR)/target/tools/python
 JUDGE := benches/judge/judge.mjs --bin target/release/actiondex
 SITES := --from tests/fixtures/sites/index.mjs
 
-.PHONY: demo test lint bench accuracy soak release tools
+.PHONY: demo test lint bench accuracy soak release scorers tools
 
 # Serves the sample site and searches it.
 demo:
 	scripts/install.sh browser
 	cargo run --release --locked --quiet -- demo
 
-test: lint release
+test: lint release scorers
 	cargo test --locked --release
-	ACTIONDEX_BIN=target/release/actiondex node --test --test-concurrency=1 tests/flows/*.test.mjs
+	ACTIONDEX_BIN=target/release/actiondex node --test --test-concurrency=1 tests/flows/*.test.mjs tests/report/*.test.mjs
 	$(JUDGE) --n 5 --seed test
 	$(JUDGE) --n 2 --seed test $(SITES)
+	$(JUDGE) --n 2 --seed test $(SITES) --scorer target/scorers/scorer.wasm --sites framed,mui-booking,hotel-range,bare-ko
 
 lint: tools
 	cargo fmt --all --check
@@ -26,8 +27,9 @@ lint: tools
 	mypy --strict --cache-dir target/mypy --ignore-missing-imports data/build.py
 
 # The figures of docs/performance.md.
-bench: release
+bench: release scorers
 	cargo bench --locked --bench engine
+	benches/inspect.mjs
 	$(JUDGE) --n 20 --baseline --no-shortcuts
 	$(JUDGE) --n 12 --baseline $(SITES) --sites mui-booking,flatpickr-booking
 
@@ -42,6 +44,14 @@ soak: tools
 
 release: tools
 	cargo build --release --locked
+
+# The built-in scorer and the example of docs/scorers.md, as modules in target/scorers.
+scorers:
+	scripts/install.sh wasm
+	PATH="$(CURDIR)/target/tools/wasm/bin:$$PATH" cargo build --locked --profile scorer --target wasm32-unknown-unknown \
+	  --target-dir target/wasm --package actiondex-snapshot --examples
+	mkdir -p target/scorers
+	cp $(addprefix target/wasm/wasm32-unknown-unknown/scorer/examples/,scorer.wasm last_wins.wasm) target/scorers
 
 tools:
 	scripts/install.sh tools

@@ -1,13 +1,14 @@
 //! Scoring alone, and a whole search in a real browser. `docs/performance.md` has the figures.
 
 use std::hint::black_box;
+use std::path::Path;
 use std::sync::Arc;
 
-use actiondex::config::{Lexicons, Settings, load_flow};
+use actiondex::config::{Lexicons, ScorerFile, Settings, load_flow};
 use actiondex::domain::{Query, Status};
-use actiondex::engine::Engine;
+use actiondex::engine::{Engine, Examiner};
 use actiondex::server::sample;
-use actiondex::snapshot::{Entry, Facts, Flags, Focus, Page, Rect, Tier, score};
+use actiondex::snapshot::{Entry, Facts, Flags, Focus, Page, Rect, Tier};
 use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
 use jiff::{Timestamp, ToSpan, ZonedDateTime};
 
@@ -45,15 +46,26 @@ fn page(nodes: usize) -> Page {
     Page::new(entries, false)
 }
 
+/// Settings for the built-in scorer, and for the same as the module that `make scorers` builds.
+fn scorers(home: &Path) -> [(&'static str, Settings); 2] {
+    let browser_args = vec!["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1".into()];
+    let native = Settings { home: home.into(), browser_args, ..Settings::from_environment().unwrap() };
+    let mut wasm = native.clone();
+    wasm.site.scorer = Some(ScorerFile { module: "target/scorers/scorer.wasm".into(), sha256: None });
+    [("native", native), ("wasm", wasm)]
+}
+
 fn scoring(criterion: &mut Criterion) {
-    let lexicon = Lexicons::built_in().base();
-    let mut group = criterion.benchmark_group("score");
-    for nodes in [1_000, 10_000, 100_000] {
-        let page = page(nodes);
-        let index = || score(black_box(page.root().unwrap()), &lexicon, Focus::Any);
-        assert_eq!(index().choose("select_departure_city").clear().map(|best| best.tier), Some(Tier::High));
-        group.sample_size(10).throughput(Throughput::Elements(nodes as u64));
-        group.bench_function(BenchmarkId::from_parameter(nodes), |bencher| bencher.iter(index));
+    let (home, mut group) = (tempfile::tempdir().unwrap(), criterion.benchmark_group("score"));
+    for (name, settings) in scorers(home.path()) {
+        let examiner = Examiner::new(&settings, Lexicons::built_in());
+        for nodes in [1_000, 10_000, 100_000] {
+            let page = page(nodes);
+            let index = || examiner.score(black_box(&page), Focus::Any).unwrap();
+            assert_eq!(index().choose("select_departure_city").clear().map(|best| best.tier), Some(Tier::High));
+            group.sample_size(10).throughput(Throughput::Elements(nodes as u64));
+            group.bench_function(BenchmarkId::new(name, nodes), |bencher| bencher.iter(index));
+        }
     }
 }
 
@@ -70,13 +82,14 @@ fn search(criterion: &mut Criterion) {
         serde_json::json!({"from": "SFO", "to": "New York", "depart": in_days(45), "return": in_days(52), "adults": 2});
     let flow = load_flow("flight-search", &lexicons.base()).unwrap();
     let query = Query::new(flow, params.as_object().unwrap(), Timestamp::now()).unwrap();
-    let browser_args = vec!["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1".into()];
-    let settings = Settings { home: home.path().into(), browser_args, ..Settings::from_environment().unwrap() };
-    let engine = Engine::new(settings, lexicons).unwrap();
-    criterion.benchmark_group("search").sample_size(20).bench_function("sample site", |bencher| {
-        bencher.iter(|| assert_eq!(runtime.block_on(engine.run(&site, &query)).status(), Status::Ok));
-    });
-    runtime.block_on(engine.close());
+    let mut group = criterion.benchmark_group("search");
+    for (name, settings) in scorers(home.path()) {
+        let engine = Engine::new(settings, lexicons.clone()).unwrap();
+        group.sample_size(20).bench_function(name, |bencher| {
+            bencher.iter(|| assert_eq!(runtime.block_on(engine.run(&site, &query)).status(), Status::Ok));
+        });
+        runtime.block_on(engine.close());
+    }
 }
 
 criterion_group!(benches, scoring, search);

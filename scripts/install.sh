@@ -1,9 +1,11 @@
 #!/bin/sh
-# Installs what a Debian or Ubuntu machine lacks: `browser` for the demo, `tools` as well for the tests.
+# Installs what a Debian or Ubuntu machine lacks: `browser` for the demo, `tools` as well for the tests, and `wasm`
+# for scorer modules.
 # What apt does not have in a usable form goes into target/tools, which the Makefile puts on PATH.
 set -eu
 TOOLS="$PWD/target/tools"
 NODE_VERSION=22.14.0
+CONDA_RUST_VERSION=1.96
 
 has() { command -v "$1" >/dev/null 2>&1; }
 
@@ -43,6 +45,15 @@ browser() {
     curl -fsSL -o "$package" "https://dl.google.com/linux/direct/google-chrome-stable_current_$(dpkg --print-architecture).deb"
     apt_install "$package"
   fi
+}
+
+wasm() {
+  target=wasm32-unknown-unknown
+  [ -d "$(rustc --print target-libdir --target $target)" ] || [ -x "$TOOLS/wasm/bin/cargo" ] && return
+  has rustup && rustup target add $target && return
+  has micromamba || { echo "Rust lacks the target $target; install it, or install rustup or micromamba" >&2; exit 1; }
+  # conda-forge has this target for its own compiler only.
+  micromamba create -q -y --no-deps -p "$TOOLS/wasm" -c conda-forge rust=$CONDA_RUST_VERSION rust-std-$target=$CONDA_RUST_VERSION
 }
 
 tools() {

@@ -20,6 +20,7 @@ const { values: options } = parseArgs({
     'no-shortcuts': { type: 'boolean' },
     from: { type: 'string', default: new URL('miniwob.mjs', import.meta.url).pathname },
     sites: { type: 'string' },
+    scorer: { type: 'string' },
     n: { type: 'string', default: '10' },
     seed: { type: 'string', default: String(Date.now()) },
     'min-right': { type: 'string', default: '1' },
@@ -51,6 +52,7 @@ async function runProduct(site, url, cases) {
   const args = ['run', site.flow ?? 'flight-search', '--url', url, '--batch', batch, '--concurrency', '1', '--json'];
   if (options['no-shortcuts']) args.push('--no-shortcuts');
   if (options['first-try']) args.push('--trace');
+  if (options.scorer) args.push('--scorer', path.resolve(options.scorer));
   const child = spawn(path.resolve(options.bin), args, {
     cwd: folder,
     env: { ...process.env, ACTIONDEX_HOME: path.join(folder, 'home'), ACTIONDEX_BROWSER: findBrowser(), ACTIONDEX_BROWSER_ARGS: BROWSER_ARGS },

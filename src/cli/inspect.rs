@@ -73,7 +73,7 @@ impl Arguments {
         }
         let inspection = desk.inspect(&mut subject, self.step.as_deref())?;
         let (page, as_json) = (&inspection.page, self.options.json);
-        print::warnings(&desk.examiner.unmatched_pins(page));
+        print::warnings(&desk.examiner.unmatched_pins(page, "on this page"));
         let text = if let Some(element) = &self.why {
             let why = page.why(page.element(element)?, self.label.as_deref());
             if as_json { serde_json::to_string(&why)? } else { explain::why(&why) }

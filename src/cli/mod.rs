@@ -10,6 +10,7 @@ mod options;
 mod print;
 mod run;
 mod traces;
+mod tune;
 
 use std::process::ExitCode;
 
@@ -39,6 +40,10 @@ enum Command {
     Traces(traces::List),
     /// Decide a trace again, offline and with today's lexicons, and show what changes
     Replay(traces::Replay),
+    /// Change a site file so that the right control wins, and keep the page as a sample
+    Tune(tune::Tune),
+    /// Check a site file against its samples
+    Check(tune::Check),
     /// Serve a sample airline site on loopback and search it
     Demo(demo::Arguments),
     /// Check the browser and the state folder
@@ -78,6 +83,8 @@ pub fn main() -> ExitCode {
             Command::Extract(arguments) => run::extract(arguments).await,
             Command::Traces(arguments) => traces::list(arguments),
             Command::Replay(arguments) => traces::replay(arguments),
+            Command::Tune(arguments) => tune::tune(arguments).await,
+            Command::Check(arguments) => tune::check(arguments).await,
             Command::Demo(arguments) => demo::run(arguments).await,
             Command::Doctor => doctor::run().await,
         }

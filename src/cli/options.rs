@@ -27,7 +27,7 @@ pub struct Options {
     pub site: Option<PathBuf>,
     /// A lexicon to lay over the built-in ones; may be repeated
     #[arg(long, value_name = "FILE")]
-    lexicon: Vec<PathBuf>,
+    pub lexicon: Vec<PathBuf>,
     /// Score in this WebAssembly module, in place of the built-in scorer or the site file's
     #[arg(long, value_name = "FILE.wasm")]
     scorer: Option<PathBuf>,

@@ -1,6 +1,7 @@
 //! Settings, and the loading of lexicons and flows. Built-in files and a user's own take the same way in.
 
 mod dag;
+mod edit;
 mod files;
 mod lexicons;
 mod settings;
@@ -11,6 +12,7 @@ mod weights;
 use std::path::PathBuf;
 
 pub use dag::{BUILT_IN_FLOWS, load_flow};
+pub use edit::{Edit, edited};
 pub use files::read_text;
 pub use lexicons::{Languages, Lexicons};
 pub use settings::{Retention, Settings};

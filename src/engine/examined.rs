@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::config::Lexicons;
 use crate::domain::rounded;
-use crate::trace::{Explainer, Ranked, SelectorError, Selectors, Snapshot, numbered};
+use crate::trace::{Explainer, Ranked, SelectorError, Selectors, Snapshot, captions, numbered};
 
 pub struct Examined {
     /// With the rankings of `index`.
@@ -153,7 +153,7 @@ impl Examined {
             };
             Why {
                 selector: explainer.selectors.of(node.id()).unwrap_or_default(),
-                control: node.describe(),
+                control: control.map_or_else(|| node.describe(), |own| explainer.describe(own)),
                 number: control.map(|own| explainer.number(own)),
                 kind: control.map(|own| own.kind),
                 texts: control.map(|own| own.texts.clone()).unwrap_or_default(),
@@ -166,11 +166,4 @@ impl Examined {
 fn is_on(node: Node<'_>) -> bool {
     node.has(actiondex_snapshot::Flags::CHECKED)
         || ["aria-checked", "aria-selected", "aria-pressed"].iter().any(|name| node.affirms(name))
-}
-
-/// The texts that name a control for a reader, the surest first.
-pub(super) fn captions(control: &Control) -> impl Iterator<Item = &str> {
-    use Source::*;
-    let of = |wanted| control.texts.iter().filter(move |(source, _)| *source == wanted).map(|(_, text)| text.trim());
-    [Aria, Label, Own, Placeholder, Caption, Title].into_iter().flat_map(of).filter(|text| !text.is_empty())
 }

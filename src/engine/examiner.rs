@@ -1,12 +1,13 @@
 //! Decides a stored page as a run would today, and explains it. It needs no browser.
 
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use actiondex_snapshot::{Entry, Focus, Index, Page};
 
 use super::Examined;
-use crate::config::{Lexicons, Settings, SiteFile, sha256};
+use crate::config::{Lexicons, OFFER_PINS, Settings, SiteFile, sha256};
 use crate::domain::money::Currency;
 use crate::domain::{Reason, Stop};
 use crate::index::{Module, Scoring, View};
@@ -83,7 +84,7 @@ impl Examiner {
             return Ok(snapshot.clone());
         }
         let is_as_before = |name: &String| pins.get(name) == snapshot.pins.get(name);
-        let (dom, mut marks) = (snapshot.dom(), std::collections::HashMap::<_, Vec<_>>::new());
+        let (dom, mut marks) = (snapshot.dom(), HashMap::<_, Vec<_>>::new());
         for (name, selector) in pins.iter().filter(|(name, _)| !is_as_before(name)) {
             let bad = |error| self.site.source.error_at(&["pins", name], format!("{error}")).to_string();
             for node in dom.select(selector).map_err(|error| Stop::new(Reason::BadInput, bad(error)))? {
@@ -102,6 +103,17 @@ impl Examiner {
         };
         let page = Page::new(snapshot.page.entries().iter().map(marked).collect(), snapshot.page.right_to_left);
         Ok(Snapshot { page: Arc::new(page), pins: pins.clone(), ..snapshot.clone() })
+    }
+
+    /// A warning for each label's pin that matches nothing on a page.
+    pub fn unmatched_pins(&self, page: &Examined, place: &str) -> Vec<String> {
+        let matched: HashSet<_> = page.snapshot.page.nodes().flat_map(|node| node.pins()).chain(OFFER_PINS).collect();
+        self.site
+            .pins
+            .keys()
+            .filter(|pin| !matched.contains(pin.as_str()))
+            .map(|pin| self.unmatched(pin, place))
+            .collect()
     }
 
     /// The warning for a pin that matches nothing. `place` says where it was looked for.

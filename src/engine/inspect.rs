@@ -8,7 +8,6 @@ use url::Url;
 
 use super::{Engine, Examined, network_for};
 use crate::browser::Tab;
-use crate::config::OFFER_PINS;
 use crate::domain::{Reason, Stop};
 use crate::index::{LONGEST_LOAD, Live, Scoring, Witness};
 use crate::page::{Call, Whose};
@@ -89,15 +88,5 @@ impl Engine {
         let mut snapshot = view.portrait(live.tab, wants_screenshot).await;
         snapshot.pins = self.settings.site.pins.clone();
         Ok(Inspection { elapsed, set_up, page: Examined::new(snapshot, index.clone(), self.examiner.lexicons.clone()) })
-    }
-}
-
-impl super::Examiner {
-    /// A warning for each label's pin that matches nothing on a page.
-    pub fn unmatched_pins(&self, page: &Examined) -> Vec<String> {
-        let matched: std::collections::HashSet<_> = page.snapshot.page.nodes().flat_map(|node| node.pins()).collect();
-        let pins =
-            self.site.pins.keys().filter(|pin| !matched.contains(pin.as_str()) && !OFFER_PINS.contains(&pin.as_str()));
-        pins.map(|pin| self.unmatched(pin, "on this page")).collect()
     }
 }

@@ -1,5 +1,6 @@
 //! One run from request to outcome: a tab, the hot cache, a retry, the deadline. Every interface searches through here.
 
+mod check;
 mod courtesy;
 mod examined;
 mod examiner;
@@ -7,6 +8,7 @@ mod inspect;
 mod keeper;
 mod pool;
 mod prepare;
+mod tune;
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -14,9 +16,11 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 use url::Url;
 
+pub use check::Checked;
 pub use examined::{ElementError, Examined, Listed, Standing, Why};
 pub use examiner::Examiner;
 pub use inspect::Inspection;
+pub use tune::{Target, TuneError, Tuning};
 
 use crate::act::Actor;
 use crate::browser::{BrowserError, Network, Tab};

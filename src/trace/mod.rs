@@ -32,7 +32,7 @@ pub use snapshot::{Row, Snapshot};
 pub use store::Traces;
 
 pub(crate) use dom::Tree;
-pub(crate) use ranking::{Explainer, numbered};
+pub(crate) use ranking::{Explainer, captions, numbered};
 pub(crate) use redact::{Redactor, without_queries};
 pub(crate) use run::{SLOW_MS, Span, Trace, time_of};
 pub(crate) use selectors::Selectors;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use actiondex_snapshot::{
-    Absence, Candidate, Choice, Control, Doubt, Evidence, Index, NodeId, Reach, Rect, Source, Tier,
+    Absence, Candidate, Choice, Control, Doubt, Evidence, Index, Kind, NodeId, Reach, Rect, Source, Tier,
 };
 use serde::{Deserialize, Serialize};
 
@@ -58,6 +58,19 @@ pub fn numbered(index: &Index) -> impl Iterator<Item = (usize, &Control)> {
     (1..).zip(those(false).chain(those(true)))
 }
 
+/// The texts that name a control for a reader, the surest first.
+pub fn captions(control: &Control) -> impl Iterator<Item = &str> {
+    use Source::*;
+    // A stepper's own names are those of its minus and its plus.
+    let sources: &[_] = if control.kind == Kind::Stepper {
+        &[Label, Caption, Aria]
+    } else {
+        &[Aria, Label, Own, Placeholder, Caption, Title]
+    };
+    let of = |wanted| control.texts.iter().filter(move |(source, _)| source == wanted).map(|(_, text)| text.trim());
+    sources.iter().flat_map(of).filter(|text| !text.is_empty())
+}
+
 pub struct Explainer<'a> {
     snapshot: &'a Snapshot,
     index: &'a Index,
@@ -98,7 +111,7 @@ impl<'a> Explainer<'a> {
             text: rounded(candidate.text),
             position: rounded(candidate.position),
             interactability: rounded(candidate.interactability),
-            control: node(control.node).map(|node| node.describe()).unwrap_or_default(),
+            control: self.describe(control),
             reach: control.reach,
             evidence: evidence.clone(),
             defined_at: self.place(label, false, evidence),
@@ -107,6 +120,16 @@ impl<'a> Explainer<'a> {
             margin: usable.next().filter(|_| is_best).map(|next| rounded(candidate.confidence - next.confidence)),
             verdict: self.verdict(label, candidate),
             rect: node(control.handle).map(|node| node.rect()).unwrap_or_default(),
+        }
+    }
+
+    /// A field that says nothing itself goes by its caption.
+    pub fn describe(&self, control: &Control) -> String {
+        const MOST_CHARACTERS: usize = 60;
+        let own = self.snapshot.page.get(control.node).map(|node| node.describe()).unwrap_or_default();
+        match captions(control).next().filter(|_| own.ends_with('>')) {
+            Some(caption) => format!("{own} \"{}\"", String::from_iter(caption.chars().take(MOST_CHARACTERS))),
+            None => own,
         }
     }
 

@@ -57,6 +57,7 @@ impl<'d> Selectors<'d> {
             let step = format!("{}:nth-of-type({nth})", escaped(&element.2));
             match (self.name(number, element), parent) {
                 (Some(name), _) => steps.push(name),
+                (None, Some(0)) if tree.is_document() && element.2 == "body" && nth == 1 => steps.push("body".into()),
                 (None, None) if tree.is_document() => steps.push(":root".into()),
                 (None, None) => steps.push(format!(":host > {step}")),
                 (None, Some(parent)) => {

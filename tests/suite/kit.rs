@@ -79,6 +79,10 @@ impl User {
         self.command(env!("CARGO_BIN_EXE_actiondex")).args(arguments).output().unwrap()
     }
 
+    pub fn inspect(&self, arguments: &[&str]) -> Output {
+        self.command(env!("CARGO_BIN_EXE_index-inspect")).args(arguments).output().unwrap()
+    }
+
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> String {
         let path: PathBuf = self.home.path().join(name);
         std::fs::write(&path, content).unwrap();
@@ -102,6 +106,24 @@ pub fn text(bytes: &[u8]) -> String {
 
 pub fn json_lines(output: &Output) -> Vec<Value> {
     text(&output.stdout).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+/// What a command printed, which must have ended with this code.
+#[track_caller]
+pub fn printed(output: &Output, code: i32) -> String {
+    let all = text(&output.stdout) + &text(&output.stderr);
+    assert_eq!(output.status.code(), Some(code), "{all}");
+    all
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, parts: &[&str]) {
+    parts.iter().for_each(|part| assert!(text.contains(part), "no {part:?} in:\n{text}"));
+}
+
+/// Serves a form whose results are [`echo`]'s.
+pub fn airline_with(form: &str) -> Site {
+    Site::serve(Router::new().route("/", page(form)).route("/results", echo()))
 }
 
 /// A list of strings, or one.
@@ -152,7 +174,7 @@ pub fn trip() -> Value {
 
 /// Searches a form page whose results are [`echo`]'s. `more` is laid over [`trip`].
 pub fn search(form: &str, more: Value) -> (Value, Site) {
-    let site = Site::serve(Router::new().route("/", page(form)).route("/results", echo()));
+    let site = airline_with(form);
     let mut params = trip();
     params.as_object_mut().unwrap().extend(more.as_object().cloned().unwrap_or_default());
     (User::new().batch("flight-search", &site.url, &[params], &[]).remove(0), site)
