@@ -53,7 +53,8 @@ wasm() {
   has rustup && rustup target add $target && return
   has micromamba || { echo "Rust lacks the target $target; install it, or install rustup or micromamba" >&2; exit 1; }
   # conda-forge has this target for its own compiler only.
-  micromamba create -q -y --no-deps -p "$TOOLS/wasm" -c conda-forge rust=$CONDA_RUST_VERSION rust-std-$target=$CONDA_RUST_VERSION
+  micromamba create -q -y --no-deps -p "$TOOLS/wasm" -c conda-forge rust=$CONDA_RUST_VERSION \
+    rust-std-$target=$CONDA_RUST_VERSION "rust-std-$(rustc --print host-tuple)=$CONDA_RUST_VERSION"
 }
 
 tools() {

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use super::print::{self, name, plain};
-use crate::engine::{Examined, Listed, Why};
-use crate::trace::{Change, Digests, Pick, Ranked, Rankings, Summary};
+use crate::engine::{Examined, Standing, Why};
+use crate::trace::{Change, Digests, Listed, Pick, Ranked, Rankings, Snapshot, Summary};
 
 /// The most characters of a site's text in a line of the listing.
 const LONGEST_NAME: usize = 60;
@@ -71,7 +71,7 @@ pub fn why(why: &Why) -> String {
     };
     let mut lines = vec![plain(&format!("No. {number}, {}: {}  {}", name(kind), why.control, why.selector))];
     lines.extend(why.texts.iter().map(|(source, text)| format!("  {:12}{}", name(source), plain(text))));
-    let row = |each: &crate::engine::Standing| match &each.candidate {
+    let row = |each: &Standing| match &each.candidate {
         Some(own) => [each.label.clone(), score(own), phrase(own), verdict(own)],
         None => [each.label.clone(), "no candidate".into(), String::new(), plain(&each.verdict)],
     };
@@ -112,6 +112,17 @@ pub fn unlabelled(page: &Examined, label: &str) -> String {
     all.truncate(MOST);
     all.sort_by_key(|each| each.number);
     format!("\nNo control is clearly {label}. These could be{rest}:\n{}", actions(&all))
+}
+
+/// The boxes with a price, and what became of each.
+pub fn rows(snapshot: &Snapshot) -> String {
+    const MOST: usize = 20;
+    let cells = |row: &crate::trace::Row| {
+        Some([row.rejected.clone().unwrap_or("taken".into()), snapshot.page.get(row.node)?.text()])
+    };
+    let table = print::table(["Verdict", "Price and row"], &[], snapshot.rows.iter().filter_map(cells).take(MOST));
+    let rest = snapshot.rows.len().checked_sub(MOST + 1).map(|more| format!("\nand {} more", more + 1));
+    table + &rest.unwrap_or_default()
 }
 
 pub fn changes(changes: &[Change]) -> String {

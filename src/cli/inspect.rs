@@ -70,6 +70,9 @@ impl Arguments {
         let mut subject = desk.open(&self.page, self.html.is_some()).await?;
         if let Some(file) = &self.html {
             return self.report(desk, subject.recording, file);
+        } else if subject.recording.snapshots.is_empty() && !self.options.json {
+            let heading = explain::heading(&subject.recording.summary);
+            return Ok(writeln!(std::io::stdout(), "{heading}\nThe run ended before it saw a page.")?);
         }
         let inspection = desk.inspect(&mut subject, self.step.as_deref())?;
         let (page, as_json) = (&inspection.page, self.options.json);
@@ -125,6 +128,9 @@ impl Arguments {
             }));
         }
         lines.push(self.table(inspection));
+        if !recording.summary.id.is_empty() && !inspection.page.snapshot.rows.is_empty() && self.label.is_none() {
+            lines.push(explain::rows(&inspection.page.snapshot));
+        }
         let step = self.step.as_ref().unwrap_or(&recording.summary.step);
         let is_unsure =
             |label: &&String| inspection.page.index.choose(label).clear().is_none_or(|best| best.tier < Tier::High);
@@ -134,6 +140,11 @@ impl Arguments {
             let step = self.step.iter().flat_map(|step| ["--step", step]);
             let tune = ["actiondex", "tune", &self.page, &target].into_iter().chain(step);
             lines.push(format!("To teach it the right one:\n  {}", self.options.command(tune, Some("site.toml"))));
+        }
+        if !recording.summary.id.is_empty() {
+            let report = ["index-inspect", &self.page, "--html", "report.html"];
+            lines
+                .push(format!("To see the pages and the timeline:\n  {}", shlex::try_join(report).unwrap_or_default()));
         }
         lines.join("\n")
     }

@@ -1,6 +1,6 @@
 //! Keeps passwords and passengers' data out of what a run reports.
 
-use actiondex_snapshot::{fold, stands_alone};
+use actiondex_snapshot::{fold, fold_letters, stands_alone};
 use aho_corasick::{AhoCorasick, MatchKind};
 
 use super::{Answer, Flow, Outcome, Params};
@@ -38,9 +38,9 @@ impl Secrets {
         let parts = values.iter().flat_map(|value| {
             value.split_whitespace().filter(|part| part.len() >= SHORTEST_PART).chain([value.as_str()])
         });
-        let forms = parts
-            .filter(|part| !part.is_empty())
-            .flat_map(|part| [part.to_owned(), part.to_uppercase(), part.escape_debug().to_string()]);
+        let forms = parts.filter(|part| !part.is_empty()).flat_map(|part| {
+            [part.to_owned(), part.to_uppercase(), fold_letters(part), part.escape_debug().to_string()]
+        });
         let finder =
             AhoCorasick::builder().ascii_case_insensitive(true).match_kind(MatchKind::LeftmostLongest).build(forms);
         (!values.is_empty()).then(|| Secrets(finder.expect("parameters are short")))

@@ -2,34 +2,20 @@
 
 use std::sync::Arc;
 
-use actiondex_snapshot::{Control, Index, Kind, Node, NodeId, Reach, Source, Tier};
+use actiondex_snapshot::{Control, Index, Kind, Node, NodeId, Source};
 use serde::Serialize;
 
-use crate::config::Lexicons;
-use crate::domain::rounded;
-use crate::trace::{Explainer, Ranked, SelectorError, Selectors, Snapshot, captions, numbered};
+use crate::config::{Languages, Lexicons};
+use crate::trace::{Explainer, Listed, Ranked, SelectorError, Selectors, Snapshot, numbered};
+
+/// How many of a page's controls its snapshot lists.
+const MOST_CONTROLS: usize = 400;
 
 pub struct Examined {
     /// With the rankings of `index`.
     pub snapshot: Snapshot,
     pub index: Index,
     lexicons: Arc<Lexicons>,
-}
-
-/// A control that is in sight.
-#[derive(Debug, Serialize)]
-pub struct Listed {
-    pub number: usize,
-    pub kind: Kind,
-    /// What a person would call it.
-    pub name: String,
-    /// What a field shows, or whether a switch is on.
-    pub value: Option<String>,
-    pub reach: Reach,
-    /// The label that it is a likely candidate for.
-    pub label: Option<String>,
-    pub confidence: Option<f64>,
-    pub selector: String,
 }
 
 /// How one element fares.
@@ -62,7 +48,8 @@ pub enum ElementError {
 impl Examined {
     pub(super) fn new(snapshot: Snapshot, index: Index, lexicons: Arc<Lexicons>) -> Examined {
         let mut examined = Examined { snapshot, index, lexicons };
-        examined.snapshot.labels = examined.explain(|explainer| explainer.rankings());
+        (examined.snapshot.labels, examined.snapshot.controls) =
+            examined.explain(|explainer| (explainer.rankings(), explainer.listing().take(MOST_CONTROLS).collect()));
         examined
     }
 
@@ -100,44 +87,15 @@ impl Examined {
         })
     }
 
+    /// Every control in sight.
     pub fn actions(&self) -> Vec<Listed> {
-        let mut best = std::collections::HashMap::new();
-        for (label, all) in &self.index.labels {
-            for each in all.iter().filter(|each| each.tier > Tier::Pending) {
-                let held = best.entry(each.control.node).or_insert((label, each.confidence));
-                *held = if each.confidence > held.1 { (label, each.confidence) } else { *held };
-            }
-        }
-        self.explain(|explainer| {
-            let listed = |(number, control): (usize, &Control)| {
-                let (node, held) = (self.snapshot.page.get(control.node)?, best.get(&control.node));
-                let value = match control.kind {
-                    Kind::Toggle => is_on(node).then(|| "on".into()),
-                    Kind::Button => None,
-                    _ => Some(format!("{} {}", node.facts().text, node.text()).trim().to_owned())
-                        .filter(|own| !own.is_empty()),
-                };
-                Some(Listed {
-                    number,
-                    kind: control.kind,
-                    name: captions(control).next().unwrap_or_default().to_owned(),
-                    value,
-                    reach: control.reach,
-                    label: held.map(|(label, _)| (*label).clone()),
-                    confidence: held.map(|&(_, confidence)| rounded(confidence)),
-                    selector: explainer.selectors.of(control.node).unwrap_or_default(),
-                })
-            };
-            numbered(&self.index).take_while(|(_, own)| own.reach != Reach::Hidden).filter_map(listed).collect()
-        })
+        self.explain(|explainer| explainer.listing().collect())
     }
 
     /// For one label or, without one, for all that it is a candidate for or that any of its texts speak of.
     pub fn why(&self, element: Node<'_>, label: Option<&str>) -> Why {
-        let (control, lexicon) = (
-            self.control_at(element.id()),
-            self.lexicons.of(&crate::config::Languages::of_tags(&self.snapshot.languages)),
-        );
+        let (control, lexicon) =
+            (self.control_at(element.id()), self.lexicons.of(&Languages::of_tags(&self.snapshot.languages)));
         let node = control.and_then(|own| self.snapshot.page.get(own.node)).unwrap_or(element);
         self.explain(|explainer| {
             let standing = |name: &str| {
@@ -161,9 +119,4 @@ impl Examined {
             }
         })
     }
-}
-
-fn is_on(node: Node<'_>) -> bool {
-    node.has(actiondex_snapshot::Flags::CHECKED)
-        || ["aria-checked", "aria-selected", "aria-pressed"].iter().any(|name| node.affirms(name))
 }

@@ -17,7 +17,7 @@ use futures_util::FutureExt;
 use url::Url;
 
 pub use check::Checked;
-pub use examined::{ElementError, Examined, Listed, Standing, Why};
+pub use examined::{ElementError, Examined, Standing, Why};
 pub use examiner::Examiner;
 pub use inspect::Inspection;
 pub use tune::{Target, TuneError, Tuning};
@@ -240,3 +240,6 @@ fn may_be_our_doing(reason: Reason) -> bool {
 fn network_for(page: &Url) -> Network {
     if page.scheme() == "file" { Network::Offline } else { Network::Online }
 }
+
+/// A server runs searches on any thread.
+const _: fn(&Engine, &Url, &Query) = |engine, site, query| drop::<Box<dyn Send>>(Box::new(engine.run(site, query)));

@@ -15,6 +15,7 @@ use crate::config::{ScorerFile, sha256};
 
 const LARGEST_FILE: u64 = 16 << 20;
 const MOST_MEMORY: usize = 256 << 20;
+const MOST_TABLES: usize = 4;
 const MOST_TABLE_ENTRIES: usize = 100_000;
 /// How long one call may take, and how much longer for each node of the page.
 const LONGEST_CALL: Duration = Duration::from_secs(2);
@@ -126,6 +127,10 @@ fn ticks(nodes: usize) -> u64 {
 struct Limits;
 
 impl ResourceLimiter for Limits {
+    fn tables(&self) -> usize {
+        MOST_TABLES
+    }
+
     fn memory_growing(&mut self, _: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
         if desired <= MOST_MEMORY { Ok(true) } else { Err(ScorerError::TooGreedy.into()) }
     }
@@ -156,15 +161,14 @@ impl Instance {
         let mut index: Index = self.call(&self.score.clone(), &Request::new(root, focus))?;
         let candidates = || index.labels.values().flatten();
         let controls = index.controls.iter().chain(candidates().map(|each| &each.control));
-        let mut nodes = controls.flat_map(|own| {
+        let nodes = controls.flat_map(|own| {
             [own.node, own.handle, own.cell].into_iter().chain(own.steps.into_iter().flat_map(<[_; 2]>::from))
         });
-        if let Some(unknown) = nodes.find(|&id| root.page().get(id).is_none()) {
+        if let Some(unknown) = { nodes }.find(|&id| root.page().get(id).is_none()) {
             return Err(ScorerError::BadReply(format!("the page has no node {unknown}")));
         } else if !candidates().all(|each| (0.0..=1.01).contains(&each.confidence)) {
             return Err(ScorerError::BadReply("a confidence is not between 0 and 1".into()));
         }
-        drop(nodes);
         index.rank(&lexicon.weights);
         Ok(index)
     }

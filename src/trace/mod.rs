@@ -15,6 +15,7 @@
 
 mod changes;
 mod dom;
+mod listing;
 mod ranking;
 mod recording;
 mod redact;
@@ -26,13 +27,15 @@ mod store;
 
 pub use changes::{Change, Pick, changes};
 pub use dom::{Dom, SelectorError};
+pub use listing::Listed;
 pub use ranking::{Ranked, Rankings, name};
 pub use recording::{Digests, Recording, Summary, TraceError};
 pub use snapshot::{Row, Snapshot};
 pub use store::Traces;
 
 pub(crate) use dom::Tree;
-pub(crate) use ranking::{Explainer, captions, numbered};
+pub(crate) use listing::{captions, numbered};
+pub(crate) use ranking::Explainer;
 pub(crate) use redact::{Redactor, without_queries};
 pub(crate) use run::{SLOW_MS, Span, Trace, time_of};
 pub(crate) use selectors::Selectors;

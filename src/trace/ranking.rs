@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 
 use actiondex_snapshot::{
-    Absence, Candidate, Choice, Control, Doubt, Evidence, Index, Kind, NodeId, Reach, Rect, Source, Tier,
+    Absence, Candidate, Choice, Control, Doubt, Evidence, Index, NodeId, Reach, Rect, Source, Tier,
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Selectors, Snapshot};
+use super::{Selectors, Snapshot, captions, numbered};
 use crate::config::{Languages, Lexicons};
 use crate::domain::rounded;
 
@@ -52,28 +52,9 @@ pub fn name(value: impl Serialize) -> String {
     serde_json::to_value(value).ok().and_then(|json| json.as_str().map(String::from)).unwrap_or_default()
 }
 
-/// A page's controls with their numbers: from 1 in document order, and the hidden ones last.
-pub fn numbered(index: &Index) -> impl Iterator<Item = (usize, &Control)> {
-    let those = |are_hidden| index.controls.iter().filter(move |each| (each.reach == Reach::Hidden) == are_hidden);
-    (1..).zip(those(false).chain(those(true)))
-}
-
-/// The texts that name a control for a reader, the surest first.
-pub fn captions(control: &Control) -> impl Iterator<Item = &str> {
-    use Source::*;
-    // A stepper's own names are those of its minus and its plus.
-    let sources: &[_] = if control.kind == Kind::Stepper {
-        &[Label, Caption, Aria]
-    } else {
-        &[Aria, Label, Own, Placeholder, Caption, Title]
-    };
-    let of = |wanted| control.texts.iter().filter(move |(source, _)| source == wanted).map(|(_, text)| text.trim());
-    sources.iter().flat_map(of).filter(|text| !text.is_empty())
-}
-
 pub struct Explainer<'a> {
-    snapshot: &'a Snapshot,
-    index: &'a Index,
+    pub(super) snapshot: &'a Snapshot,
+    pub(super) index: &'a Index,
     lexicons: &'a Lexicons,
     languages: Languages,
     numbers: HashMap<NodeId, usize>,

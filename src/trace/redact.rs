@@ -15,6 +15,8 @@ use crate::domain::{MASK, Secrets};
 const CODE: [&str; 8] = ["id", "class", "name", "type", "role", "for", "autocomplete", "pin"];
 /// A data attribute of this many characters, with a digit and no space, may be a session's key.
 const SHORTEST_TOKEN: usize = 16;
+/// A name in the source with this many digits may hold a year or a phone number.
+const SHORTEST_NUMBER: usize = 4;
 /// A known phrase of fewer bytes could be somebody's initial.
 const SHORTEST_PHRASE: usize = 2;
 
@@ -89,6 +91,12 @@ impl Redactor<'_> {
             } else if name.starts_with("data-") && value.len() >= SHORTEST_TOKEN && has_digit() && !value.contains(' ')
             {
                 *value = MASK.into();
+            }
+            // A calendar names its cells by their dates.
+            if is_new && CODE.contains(&name.as_str()) {
+                let is_long_number = |word: &str| word.chars().filter(char::is_ascii_digit).count() >= SHORTEST_NUMBER;
+                *value = Vec::from_iter(value.split(' ').map(|word| if is_long_number(word) { MASK } else { word }))
+                    .join(" ");
             }
             let is_plain = CODE.contains(&name.as_str()) || name == "href" || value == "true" || value == "false";
             self.text(value, is_new && !is_plain);

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use actiondex_snapshot::{NodeId, Page};
 use serde::{Deserialize, Serialize};
 
-use super::{Dom, Rankings};
+use super::{Dom, Listed, Rankings};
 use crate::browser::Screenshot;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -37,6 +37,7 @@ pub struct Snapshot {
     /// How its language writes dates and money. Only a page that offers were sought on has it.
     pub locale: Option<Arc<serde_json::Value>>,
     pub labels: Rankings,
+    pub controls: Vec<Listed>,
     /// Each box with a price that was looked at.
     pub rows: Vec<Row>,
     /// What `extract` makes of this one view: a line for each offer, or why there is none.

@@ -15,7 +15,7 @@ const WRITTEN = MARKUP.replaceAll('<', '&lt;');
 const PAGES = {
   '/': `<form action=/results style="margin:120px"><p><label>From <select name=a><option><option>San Francisco (SFO)</select></label>
     <label>To <select name=b><option><option>New York (JFK)</select></label> <label>Depart <input type=date name=c></label>
-    <p><button style="position:absolute;left:400px;top:200px;width:300px;height:50px">${WRITTEN.replace('1', 'a')}</button></form>`,
+    <p><button style="width:300px;height:50px">${WRITTEN.replace('1', 'a')}</button></form>`,
   '/results': `<h1>SFO to JFK, 9 March 2037</h1><ul><li>06:15 - 14:40 ${WRITTEN} $305<li>09:00 - 17:20 $412
     <li><b>Sponsored</b> 07:00 - 15:00 $99</ul><footer style="margin-top:500px">Gift cards from $25</footer>`,
 };
@@ -57,9 +57,12 @@ test('a run: its steps, its reasons and its offers, with the text of the site as
   const [reasons, timeline] = [tab.getByRole('region', { name: 'Reasons' }), tab.getByRole('region', { name: 'Timeline' })];
   assert.match(await reasons.innerText(), /submit_search[^]*<\/script><img src=x[^]*fallback[^]*if the results confirm it/);
 
-  await timeline.getByRole('button', { name: /^from/ }).press('Enter');
+  await tab.getByTitle(/^submit_search/).click();
+  assert.match(await reasons.locator('code').last().innerText(), new RegExp(`^actiondex tune ${result.trace_id} 'submit_search=.*button.*' --step search`));
+
+  await timeline.getByRole('button', { name: /^origin/ }).press('Enter');
   assert.match(await reasons.innerText(), /San Francisco[^]*“from” in label · lexicons\/en\.toml:\d+/);
-  assert.match(await tab.locator(':focus').innerText(), /^from/);
+  assert.match(await tab.locator(':focus').innerText(), /^origin/);
 
   await timeline.getByRole('button', { name: /^offers/ }).click();
   const offers = tab.getByRole('region', { name: 'Offers' });
@@ -74,7 +77,10 @@ test('a page: boxes lie on their controls in the screenshot, are coloured by tie
   assert.equal(await image.evaluate((own) => own.naturalWidth), 1366);
   const [picture, box] = [await image.boundingBox(), await submit.boundingBox()];
   const onPage = [box.x - picture.x, box.y - picture.y, box.width].map((length) => Math.round((length * 1366) / picture.width));
-  assert.deepEqual(onPage, [400, 200, 300]);
+  const original = await browser.newPage({ viewport: { width: 1366, height: 900 } });
+  await original.goto(site.url);
+  const { x, y, width } = await original.getByRole('button').boundingBox();
+  assert.ok([x, y, width].every((length, at) => Math.abs(length - onPage[at]) <= 1), `${onPage} against ${[x, y, width]}`);
   const colour = (own) => own.ownerDocument.defaultView.getComputedStyle(own).borderColor;
   assert.notEqual(await submit.evaluate(colour), await from.evaluate(colour));
   await from.click();

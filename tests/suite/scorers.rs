@@ -71,12 +71,15 @@ async fn the_module_and_the_native_scorer_give_the_same_index_of_every_fixture()
 
 #[test]
 fn the_example_breaks_a_tie_and_a_site_file_names_it_by_its_hash() {
-    let (site, user) = (airline_with(&FLIGHT_FORM.replace("<p><label>Depart", "<p><label>Depart <input type=date></label><br><br><br><br><br><br><br><br><br><br><br><br><br><br><label>Depart").replace(r#"<label>Return <input type="date" name="d"></label>"#, "")), User::new());
+    let dead = "<label>Adults <select><option>1<option>2</select></label><p><label>Adults";
+    let (site, user) = (airline_with(&FLIGHT_FORM.replace("<label>Adults", dead)), User::new());
+    let trip = || json!({"from": "SFO", "to": "JFK", "depart": "2037-03-09", "adults": 2});
     assert_refused(&user.batch("flight-search", &site.url, &[trip()], &[])[0], "ambiguous");
     let bytes = std::fs::read(built("last_wins")).unwrap();
     user.write("own.wasm", &bytes);
     let file = user.write("site.toml", format!("[scorer]\nmodule = 'own.wasm'\nsha256 = '{}'", sha256([&bytes])));
     user.batch("flight-search", &site.url, &[trip(), trip()], &["--site", &file]).iter().for_each(assert_ok);
+    assert_eq!(site.requests("/results").iter().filter(|query| query.contains("&e=2&")).count(), 2);
 
     user.write("own.wasm", [&bytes[..], b"\0\x02\x01a"].concat());
     assert_has(&printed(&user.inspect(&[&site.url, "--site", &file]), 2), &["own.wasm has the SHA-256"]);

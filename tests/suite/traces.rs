@@ -92,12 +92,12 @@ fn traces_can_be_turned_off_and_a_folder_that_cannot_be_written_costs_no_result(
 fn no_passengers_data_is_kept_however_the_site_repeats_it() {
     const FLIGHTS: &str = r#"<html lang="en-US"><h1>SFO to JFK</h1><ul><li>SK 512 06:15 - 14:40 $305 <a href="/passenger">Select</a>
         <li>SK 77 09:00 - 17:20 $212 <a href="/passenger">Select</a></ul>"#;
-    const PASSENGER: &str = r#"<html lang="en-US"><form action="/review"><p><input name="firstname"> <label>Last name <input name="b"
+    const PASSENGER: &str = r#"<html lang="en-US"><form action="/review"><p><label>First name <input name="a"></label> <label>Last name <input name="b"
         oninput="this.dataset.was = this.title = this.value; echo.textContent = 'Dear ' + this.value"></label>
         <label>Phone <input name="c"></label><p id="echo"><p><button>Continue</button></form>"#;
     const REVIEW: &str = r#"<html lang="en-US"><meta charset="utf-8"><title>Trip of Odalys</title><h1>Review</h1>
         <p id="pax-odalys" aria-label="GRUENWALD">GRUENWALD/ОДАЛИС, (415) 555-0134 <a href="/edit/Gr%C3%BCnwald">Edit</a>
-        <select><option>Ms Grunwald</select><input type="hidden" value="csrf-7f3a"><p>Total $243.40</p>"#;
+        <select><option>Ms Grunwald</select><input type="hidden" value="csrf-7f3a"><p class="tel-415-555-0134">Total $243.40</p>"#;
     let pages = [("/", FLIGHT_FORM), ("/results", FLIGHTS), ("/passenger", PASSENGER), ("/review", REVIEW)];
     let site =
         Site::serve(pages.into_iter().fold(Router::new(), |routes, (path, html)| routes.route(path, page(html))));

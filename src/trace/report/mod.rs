@@ -65,7 +65,7 @@ fn page(snapshot: &Snapshot) -> Value {
     let shape = |node: Node<'_>| {
         let is_switch = matches!(node.attribute("type"), Some("radio" | "checkbox"));
         let own = Some(node.facts().text.as_str()).filter(|text| !text.is_empty() && !is_switch);
-        json!({"rect": node.rect(), "text": own.or(node.attribute("placeholder")), "boxed": !node.is_text()})
+        json!({"rect": node.rect(), "text": own.or(node.attribute("placeholder")), "boxed": !node.is_text(), "struck": node.has(Flags::STRUCK)})
     };
     json!({
         "steps": snapshot.steps,
@@ -75,6 +75,7 @@ fn page(snapshot: &Snapshot) -> Value {
         "screenshot": snapshot.screenshot,
         "shapes": Vec::from_iter(snapshot.page.nodes().filter(is_drawn).take(MOST_SHAPES).map(shape)),
         "labels": snapshot.labels,
+        "controls": snapshot.controls,
         "rows": Vec::from_iter(rows),
     })
 }

@@ -6,9 +6,10 @@
  *   interactability: number, control: string, reach: string, evidence: {source: string, phrase: string},
  *   defined_at?: string, chosen: boolean, margin?: number, verdict: string, rect: Rect}} Candidate
  * @typedef {{text: string, rect: Rect, rejected: string | null}} Row
- * @typedef {{rect: Rect, text: string | null, boxed: boolean}} Shape
+ * @typedef {{rect: Rect, text: string | null, boxed: boolean, struck: boolean}} Shape
+ * @typedef {{number: number, kind: string, name: string, selector: string, rect: Rect}} Control
  * @typedef {{steps: string[], ms: number, url: string, masked: boolean, screenshot: {area: Rect, jpeg: string} | null,
- *   shapes: Shape[], labels: Record<string, Candidate[]>, rows: Row[]}} Page
+ *   shapes: Shape[], labels: Record<string, Candidate[]>, controls: Control[], rows: Row[]}} Page
  * @typedef {{page: number, step?: string, label?: string, number?: number, row?: number}} Choice
  */
 
@@ -51,6 +52,10 @@ function button(className, isCurrent, choice, ...children) {
 
 /** @param {{confidence: number, tier: string}} scored */
 const tierBadge = ({ confidence, tier }) => make('span', `badge ${tier}`, `${confidence.toFixed(2)} ${tier}`);
+/** @param {Candidate[] | undefined} candidates */
+const isSure = (candidates) => candidates?.some(({ chosen, tier }) => chosen && tier === 'high');
+/** @param {string} word */
+const quoted = (word) => (/^[\w.=-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 /** @param {number} length */
 const scaled = (length) => `calc(${length} * var(--px))`;
 /** @param {string[][]} rows */
@@ -84,7 +89,9 @@ function showSummary() {
 /** @param {Choice} choice */
 function showTimeline(choice) {
   const whole = Math.max(summary.elapsed_ms, 1);
-  const lines = [...new Set([...data.spans.map(({ step }) => step), ...data.steps.map(({ id }) => id)])].map((step) => {
+  // A form's last step is begun first, so a step stands where it ended. One that needed no action comes last.
+  const ended = [...new Set(data.spans.map(({ step }) => step).reverse())].reverse();
+  const lines = [...new Set([...ended, ...data.steps.map(({ id }) => id)])].map((step) => {
     const spans = data.spans.filter((span) => span.step === step);
     const spent = spans.reduce((sum, { from, to }) => sum + to - from, 0);
     const report = data.steps.find(({ id }) => id === step);
@@ -104,10 +111,11 @@ function showTimeline(choice) {
 }
 
 /** @param {Shape} shape */
-function drawShape({ rect, text, boxed }) {
+function drawShape({ rect, text, boxed, struck }) {
   const isOneLine = boxed || rect.height <= TALLEST_LINE;
   const element = placed(make('div', `shape${boxed ? ' boxed' : ''}${isOneLine ? ' one-line' : ''}`, text), rect);
   element.style.fontSize = scaled(Math.min(LARGEST_TYPE, rect.height * 0.72));
+  if (struck) element.style.textDecoration = 'line-through';
   element.dir = 'auto';
   return element;
 }
@@ -116,13 +124,20 @@ function drawShape({ rect, text, boxed }) {
 function drawBoxes(page, choice) {
   const listed = Object.entries(page.labels).flatMap(([label, all]) => all.map((candidate, at) => ({ label, candidate, at })));
   const wanted = listed.filter(({ label, candidate, at }) => candidate.reach !== 'hidden' && (label === choice.label || candidate.chosen || at === 0));
+  // While a label lacks its control, a click says which that is.
+  const isLost = choice.label !== undefined && choice.step !== undefined && !isSure(page.labels[choice.label]);
   // One box for each control. The last one set is the one that stays.
   wanted.sort((a, b) => Number(a.label === choice.label) - Number(b.label === choice.label) || a.candidate.confidence - b.candidate.confidence);
   const boxes = [...new Map(wanted.map((each) => [each.candidate.number, each])).values()].map(({ label, candidate }) => {
     const { number, tier, rect } = candidate;
-    const isCurrent = label === choice.label && number === (choice.number ?? number);
-    const box = button(`box ${tier}`, isCurrent, { page: choice.page, label, number }, make('span', '', String(number)));
+    const isCurrent = choice.number ? number === choice.number : label === choice.label;
+    const box = button(`box ${tier}`, isCurrent, isLost ? { ...choice, number } : { page: choice.page, label, number }, make('span', '', String(number)));
     box.title = box.ariaLabel = `${label}: ${candidate.control}`;
+    return { box, rect };
+  });
+  const others = page.controls.filter(({ number }) => !wanted.some(({ candidate }) => candidate.number === number)).map(({ number, name, rect }) => {
+    const box = button('box other', number === choice.number, { ...choice, row: undefined, number }, make('span', '', String(number)));
+    box.title = box.ariaLabel = `No. ${number}: ${name}`;
     return { box, rect };
   });
   const rows = page.rows.map(({ rect, rejected, text }, row) => {
@@ -130,7 +145,7 @@ function drawBoxes(page, choice) {
     box.title = box.ariaLabel = `${rejected ?? 'Offer'}: ${text}`;
     return { box, rect };
   });
-  return [...rows, ...boxes].sort((a, b) => b.rect.width * b.rect.height - a.rect.width * a.rect.height);
+  return [...rows, ...others, ...boxes].sort((a, b) => b.rect.width * b.rect.height - a.rect.width * a.rect.height);
 }
 
 /** @param {Page} page @param {Choice} choice */
@@ -182,14 +197,19 @@ function showReasons(page, choice) {
   const all = (label && page?.labels[label]) || [];
   const value = data.steps.find(({ id }) => id === step)?.value;
   const notes = data.events.filter((event) => event.step === step).map(({ ms, note }) => [`${ms} ms`, note]);
-  const mend = `index-inspect ${summary.id || 'PAGE'} --actions\nactiondex tune ${summary.id || 'PAGE'} ${label}=NUMBER --site FILE`;
+  const picked = page?.controls.find(({ number }) => number === choice.number);
+  const isWinner = all.some(({ number, chosen }) => chosen && number === choice.number) && isSure(all);
+  const words = [summary.id || 'PAGE', `${label ?? 'LABEL'}=${picked?.selector}`, ...(summary.id && page ? ['--step', page.steps[0]] : []), '--site', 'site.toml'];
+  const mend = picked
+    ? !isWinner && [make('p', '', `If no. ${picked.number}, the ${picked.kind} “${picked.name}”, is the right control:`), make('code', '', `actiondex tune ${words.map(quoted).join(' ')}`)]
+    : label && page && !isSure(all) && [make('p', '', 'Click the right control on the page, for the command that teaches it.')];
   const lines = [
     make('h2', '', label || step || 'Reasons'),
-    !label && !step && make('p', 'faint', 'Click a box, a step or a label. Green is high, amber is fallback and grey is pending.'),
+    !label && !picked && !notes.length && make('p', 'faint', 'Click a box, a step or a label. Green is high, amber is fallback and grey is pending.'),
     value && make('p', '', `Read back as “${value}”`),
-    label && !all.length && make('p', '', 'No control on this page has a phrase of this label.'),
+    label && !all.length && make('p', '', 'No control on this page is a candidate.'),
     ...all.map((candidate) => card(candidate, choice)),
-    label && !all.some(({ chosen, tier }) => chosen && tier === 'high') && make('div', 'card', make('p', '', 'To teach it the right control:'), ...mend.split('\n').map((line) => make('p', '', make('code', '', line)))),
+    mend && make('div', 'card', ...mend),
     notes.length > 0 && table(notes),
   ];
   part('reasons').replaceChildren(make('div', '', ...lines));
@@ -200,8 +220,8 @@ function showLists(page, choice) {
   const rows = page.rows.map(({ text, rejected }, row) =>
     button('line', row === choice.row, { page: choice.page, row }, make('span', '', text), make('span', `badge ${rejected ? 'rejected' : 'taken'}`, rejected ?? 'taken')),
   );
-  const answer = data.offers.length ? `The answer has ${data.offers.length}: ${data.offers.join(', ')}` : isRefusal && 'The run gave no answer.';
-  part('offers').replaceChildren(...(rows.length ? [make('h2', '', 'Offers'), make('div', '', ...rows, make('p', 'faint', answer))] : []));
+  const answer = data.offers.length ? `From all pages of the list and after any filter, the answer has ${data.offers.length}: ${data.offers.join(', ')}` : isRefusal && 'The run gave no answer.';
+  part('offers').replaceChildren(...(rows.length ? [make('h2', '', summary.id ? 'Offers' : 'Offers, if this were a results page'), make('div', '', ...rows, make('p', 'faint', answer))] : []));
   const labels = Object.entries(page.labels).map(([label, all]) =>
     button('line', label === choice.label, { page: choice.page, label }, make('span', '', label), tierBadge(all.find(({ chosen }) => chosen) ?? all[0])),
   );
