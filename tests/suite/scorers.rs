@@ -74,7 +74,7 @@ fn the_example_breaks_a_tie_and_a_site_file_names_it_by_its_hash() {
     let dead = "<label>Adults <select><option>1<option>2</select></label><p><label>Adults";
     let (site, user) = (airline_with(&FLIGHT_FORM.replace("<label>Adults", dead)), User::new());
     let trip = || json!({"from": "SFO", "to": "JFK", "depart": "2037-03-09", "adults": 2});
-    assert_refused(&user.batch("flight-search", &site.url, &[trip()], &[])[0], "ambiguous");
+    assert_eq!(user.batch("flight-search", &site.url, &[trip()], &[])[0]["status"], "needs_review");
     let bytes = std::fs::read(built("last_wins")).unwrap();
     user.write("own.wasm", &bytes);
     let file = user.write("site.toml", format!("[scorer]\nmodule = 'own.wasm'\nsha256 = '{}'", sha256([&bytes])));
