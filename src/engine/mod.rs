@@ -8,6 +8,7 @@ mod inspect;
 mod keeper;
 mod pool;
 mod prepare;
+mod run;
 mod tune;
 
 use std::panic::AssertUnwindSafe;
@@ -31,8 +32,9 @@ use crate::index::{Epoch, Live, Reader, SiteMemory, Sites};
 use crate::results::{Asked, harvest};
 use crate::trace::Trace;
 use courtesy::Courtesy;
-use keeper::{Keeper, Run};
+use keeper::Keeper;
 use pool::Pool;
+use run::Run;
 
 pub struct Engine {
     settings: Settings,

@@ -93,6 +93,10 @@ impl Witness {
         }
     }
 
+    pub fn has_pictures(&self) -> bool {
+        !self.state().pictures.is_empty()
+    }
+
     /// Whether a pin has matched on any page so far.
     pub fn has_matched(&self, pin: &str) -> bool {
         self.state().matched_pins.contains(pin)

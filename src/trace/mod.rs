@@ -39,3 +39,4 @@ pub(crate) use ranking::Explainer;
 pub(crate) use redact::{Redactor, without_queries};
 pub(crate) use run::{SLOW_MS, Span, Trace, time_of};
 pub(crate) use selectors::Selectors;
+pub(crate) use store::Mark;

@@ -14,10 +14,9 @@ use crate::config::{Retention, Settings, sha256};
 /// Each folder, with its share of the space in quarters.
 const REFUSALS: (&str, u64) = ("refusals", 3);
 const ANSWERS: (&str, u64) = ("answers", 1);
-/// Holds a mark for each site and flow, as old as its last sample.
-const SAMPLED: &str = "sampled";
+const MARKS: &str = "marks";
 const MOST_FILES: usize = 1000;
-const SAMPLE_EVERY: Duration = Duration::from_hours(1);
+const MARK_LASTS: Duration = Duration::from_hours(1);
 
 #[derive(Clone, Debug)]
 pub struct Traces {
@@ -67,11 +66,9 @@ impl Traces {
         self.folder.join(folder).join(format!("{id}.{}", Recording::EXTENSION))
     }
 
-    /// Whether it is time for a sample of this site and flow. If so, the next one is due in an hour.
-    pub(crate) fn take_sample(&self, site: &str, flow: &str) -> bool {
-        let mark = self.folder.join(SAMPLED).join(sha256([site, " ", flow]));
-        let is_due = !fs::metadata(&mark).is_ok_and(|own| age(&own) < SAMPLE_EVERY);
-        is_due && create_folder_of(&mark).is_ok() && fs::write(mark, "\n").is_ok()
+    /// Marks the last time that something was done for a site and flow.
+    pub(crate) fn mark(&self, what: &str, site: &str, flow: &str) -> Mark {
+        Mark(self.folder.join(MARKS).join(sha256([what, " ", site, " ", flow])))
     }
 
     /// Writes a trace, and removes those that are too old or no longer fit.
@@ -79,7 +76,7 @@ impl Traces {
         let path = self.file(if is_answer { ANSWERS.0 } else { REFUSALS.0 }, &recording.summary.id);
         create_folder_of(&path)?;
         recording.write(&path)?;
-        for (folder, quarters) in [REFUSALS, ANSWERS, (SAMPLED, 1)] {
+        for (folder, quarters) in [REFUSALS, ANSWERS, (MARKS, 1)] {
             self.prune(folder, self.retention.bytes / 4 * quarters);
         }
         Ok(())
@@ -97,6 +94,24 @@ impl Traces {
                 used += metadata.len();
             }
         }
+    }
+}
+
+/// For what is done once an hour, by whichever process. It is a file, as old as the last time.
+pub(crate) struct Mark(PathBuf);
+
+impl Mark {
+    pub fn is_due(&self) -> bool {
+        !fs::metadata(&self.0).is_ok_and(|own| age(&own) < MARK_LASTS)
+    }
+
+    /// Whether it was due. If so, it is due again in an hour.
+    pub fn take(&self) -> bool {
+        self.is_due() && create_folder_of(&self.0).is_ok() && fs::write(&self.0, "\n").is_ok()
+    }
+
+    pub fn make_due(&self) {
+        fs::remove_file(&self.0).ok();
     }
 }
 
@@ -150,10 +165,9 @@ mod tests {
     fn a_site_and_flow_is_sampled_once_an_hour() {
         let home = tempfile::tempdir().unwrap();
         let traces = Traces::new(&Settings::new(home.path().into()));
-        assert_eq!(["a", "a", "b"].map(|site| traces.take_sample(site, "flight-search")), [true, false, true]);
-        let (mark, _) = files(&traces.folder.join(SAMPLED)).remove(0);
-        fs::File::open(mark).unwrap().set_modified(SystemTime::now() - 2 * SAMPLE_EVERY).unwrap();
-        let due = || ["a", "b"].into_iter().filter(|site| traces.take_sample(site, "flight-search")).count();
-        assert_eq!([due(), due()], [1, 0]);
+        let mark = |site| traces.mark("sample", site, "flight-search");
+        assert_eq!(["a", "a", "b"].map(|site| mark(site).take()), [true, false, true]);
+        fs::File::open(mark("a").0).unwrap().set_modified(SystemTime::now() - 2 * MARK_LASTS).unwrap();
+        assert_eq!(["a", "a", "b"].map(|site| mark(site).take()), [true, false, false]);
     }
 }

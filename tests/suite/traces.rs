@@ -60,10 +60,12 @@ fn plain_answers_are_sampled_and_unsure_or_slow_ones_are_kept() {
     assert_eq!(sampled, usize::from(kept.iter().filter(|each| each.reason == "slow").count() < 3), "{kept:?}");
     assert_eq!(kept.len(), results.iter().filter(|result| result["trace_id"].is_string()).count());
 
-    let (result, unsure) = run(&user, &airline_with(&FLIGHT_FORM.replace("Search", "Whoosh")), &[]);
+    let site = airline_with(&FLIGHT_FORM.replace("Search", "Whoosh"));
+    let (result, unsure) = run(&user, &site, &[]);
     assert_ok(&result);
     assert_eq!((&*unsure.summary.reason, &*unsure.summary.step), ("unsure", "search"));
     assert!(unsure.snapshots[unsure.position_of(None).unwrap()].dom.is_some());
+    assert!(run(&user, &site, &[]).1.snapshots.iter().all(|page| page.dom.is_none() && page.screenshot.is_none()));
 
     let late = "<h1>SFO to JFK</h1><ul id=list></ul><script>fetch('/delay?ms=1700').then(() => list.innerHTML = \
                 '<li>06:15 - 14:40 USD 305<li>09:00 - 17:20 USD 412')</script>";
