@@ -119,7 +119,7 @@ pub fn controls(root: Node<'_>, lexicon: &Lexicon) -> Vec<Control> {
         {
             continue;
         } else if is_field(node) {
-            wrappers.extend(open.iter().filter(|_| is_drawn(node) || kind == Kind::Toggle));
+            wrappers.extend(open.iter().filter(|_| is_drawn(node) && !node.has(Flags::GONE) || kind == Kind::Toggle));
         } else if node.lineage().any(|each| each.facts().labelled.is_some()) && node.role().is_empty() {
             continue;
         } else if let Some(&outer) = open.last() {

@@ -233,6 +233,11 @@ impl<'p> Node<'p> {
         self.attribute("href").is_some_and(|href| !stays(href))
     }
 
+    /// An empty box that a style sheet draws. It shows no cursor of its own where the box around it has the same.
+    pub fn is_drawn_icon(self) -> bool {
+        !self.is_text() && self.span().len() == 1 && self.lineage().any(|outer| outer.has(Flags::POINTER))
+    }
+
     /// Whether it says that it brings up more.
     pub fn opens_popup(self) -> bool {
         self.role() == "combobox" || self.attribute("aria-haspopup").or(self.attribute("aria-expanded")).is_some()

@@ -56,7 +56,10 @@ fn buttons_beside<'p>(number: Node<'p>, drafts: &[Draft<'p>], lexicon: &Lexicon)
         let is_button = |node: Node<'_>| {
             let drafted = drafts.binary_search_by_key(&node.order(), |draft| draft.node.order());
             let signed = |term| node.children().any(|text| text.is_text() && lexicon.says(term, &text.facts().text));
-            drafted.is_ok_and(|at| drafts[at].kind == Kind::Button) || signed(Term::Increase) || signed(Term::Decrease)
+            drafted.is_ok_and(|at| drafts[at].kind == Kind::Button)
+                || [Term::Increase, Term::Decrease]
+                    .into_iter()
+                    .any(|term| signed(term) || node.is_drawn_icon() && lexicon.is_coded(term, node))
         };
         let mut buttons: Vec<Node<'p>> = Vec::new();
         for node in row.subtree().filter(|node| node.is_seen() && !node.is_text() && !node.contains(number)) {

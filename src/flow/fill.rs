@@ -25,6 +25,9 @@ const MOST_DEPTH: usize = 2;
 pub async fn fill_and_send(actor: &mut Actor<'_>, tasks: &mut [Task<'_>]) -> Result<Option<(Epoch, Arc<View>)>, Stop> {
     let mut seeker = Seeker::default();
     for _ in 0..MOST_MOVES_PER_STEP * tasks.len() {
+        if seeker.switch_tab(actor, tasks).await? {
+            continue;
+        }
         let view = actor.view();
         let scene = Scene::whole(&view);
         let states = tasks

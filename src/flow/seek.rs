@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use actiondex_snapshot::{Control, Kind, Node, NodeId, Reach, Term};
+use actiondex_snapshot::{Control, Kind, Node, NodeId, Reach, Term, Tier};
 
 use crate::act::Actor;
 use crate::domain::{Action, Reason, Stop};
@@ -88,6 +88,18 @@ impl Seeker {
         Err(missing(&view, task, &state, has_form))
     }
 
+    /// Leaves a look-alike, such as the form for flight and hotel together, for the tab beside it. Returns whether it did.
+    pub async fn switch_tab(&mut self, actor: &mut Actor<'_>, tasks: &mut [Task<'_>]) -> Result<bool, Stop> {
+        let view = actor.view();
+        let Some(tab) = passed_over_tab(&view, tasks[0].form).filter(|tab| !self.tried.contains(tab)) else {
+            return Ok(false);
+        };
+        self.tried.push(tab);
+        press(actor, tab).await?;
+        tasks.iter_mut().for_each(Task::start_over);
+        Ok(true)
+    }
+
     /// The tab or link that brings up the form.
     fn tab(&self, view: &View, form: Option<&str>) -> Option<Control> {
         let candidates = view.index().labels.get(&format!("open_{}_form", form?))?;
@@ -129,8 +141,10 @@ impl Seeker {
                 .get(control.node)
                 .filter(|&node| is_setting && panel.is_some_and(|panel| panel.contains(node)));
             let opens = |node: Node<'_>| node.opens_popup() || widgets::shown(view, control).contains(char::is_numeric);
+            // The cabin's button may open the party's popup too.
+            let known = tasks.iter().filter(|task| task.step.action != Action::Choose || task.step.param.is_none());
             let is_known =
-                tasks.iter().filter_map(Task::control).any(|own| own.node == control.node || own.cell == control.cell);
+                known.filter_map(Task::control).any(|own| own.node == control.node || own.cell == control.cell);
             node.is_some_and(|node| opens(node) && !node.leads_away() && node.attribute("type") != Some("submit"))
                 && !is_known
         };
@@ -138,6 +152,30 @@ impl Seeker {
         let mut all = shows_count.filter(is_button).chain(&unfolds).chain(unexplained);
         all.find(|control| control.reach == Reach::Usable && !self.tried.contains(&control.node)).cloned()
     }
+}
+
+/// The form's own tab, where another one of its bar is the chosen one above the panel.
+fn passed_over_tab(view: &View, form: Option<&str>) -> Option<NodeId> {
+    let (index, reach) = (view.index(), 2.0 * view.lexicon.weights.position.beside_pixels);
+    let panel = view.page.get(index.panel?)?.rect();
+    let tabs = index.likely(&format!("open_{}_form", form?)).filter(|each| each.control.reach == Reach::Usable);
+    let mut tabs =
+        tabs.filter_map(|each| view.page.get(each.control.handle).filter(|tab| !tab.leads_away()).zip(Some(each)));
+    let (tab, best) =
+        tabs.find(|(tab, _)| tab.rect().y < panel.y + reach / 2.0 && tab.rect().distance(panel) <= reach)?;
+    let is_other_chosen = |bar: Node<'_>| {
+        bar.children().any(|other| {
+            !other.contains(tab)
+                && other.is_seen()
+                && other.rect().same_row(tab.rect())
+                && other.tag() != "form"
+                && widgets::is_chosen(other, &view.lexicon)
+        })
+    };
+    let is_passed_over = best.tier == Tier::High
+        && is_on(view, &best.control) != Some(true)
+        && tab.lineage().skip(1).take(2).any(is_other_chosen);
+    is_passed_over.then_some(tab.id())
 }
 
 async fn press(actor: &mut Actor<'_>, button: NodeId) -> Result<Found, Stop> {

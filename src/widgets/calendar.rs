@@ -253,7 +253,11 @@ pub fn arrows<'p>(sheets: &[Sheet<'p>], forward: bool, lexicon: &Lexicon) -> Vec
     let ranked_in = |outer: Node<'p>| {
         let mut ranked: Vec<_> = outer
             .subtree()
-            .filter(|node| node.is_seen() && node.is_clickable() && node.rect().area() > 0.0)
+            .filter(|&node| {
+                node.is_seen()
+                    && node.rect().area() > 0.0
+                    && (node.is_clickable() || node.is_drawn_icon() && coded(wanted, node))
+            })
             .filter_map(|node| Some((rank(node)?, node)))
             .collect();
         ranked.dedup_by(|inner, outer| outer.1.contains(inner.1));

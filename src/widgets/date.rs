@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use actiondex_snapshot::{
-    Candidate, Control, Flags, Focus, Kind, Node, NodeId, Reach, Term, date_boxes, date_selects, has_words, score,
+    Candidate, Control, Flags, Focus, Kind, Node, NodeId, Reach, Term, date_boxes, date_selects, fold, has_words,
 };
 use jiff::civil::Date;
 
@@ -114,8 +114,7 @@ pub async fn drive(
 ) -> Result<(), Halt> {
     let before = actor.view();
     let is_retry = tasks[at].attempts.is_multiple_of(2);
-    let part =
-        before.page.get(control.node).and_then(|node| node.subtree().skip(1).find(|part| part.role() == "spinbutton"));
+    let part = before.page.get(control.node).and_then(|node| own_part(&before, node, &tasks[at].step.label));
     click(actor, part.filter(|part| part.is_seen()).map_or(aim_at(control), |part| Aim::at(part.id()))).await?;
     // An earlier step may have opened the calendar, which the click has then closed.
     if is_floating(&before, date)
@@ -209,6 +208,19 @@ async fn open_calendar(actor: &mut Actor<'_>, control: &Control, date: Date, sin
     Ok(actor.until(PATIENCE, is_open).await?.is_some())
 }
 
+/// Where to click a field in parts: on its first number or, where it captions both ends of a range, on this one's.
+fn own_part<'v>(view: &View, field: Node<'v>, label: &str) -> Option<Node<'v>> {
+    let names =
+        |text: &Node<'_>| view.lexicon.labels_in(&fold(&text.facts().text)).iter().any(|(own, _)| *own == label);
+    let caption =
+        || field.texts().find(names).map(Node::element).filter(|own| *own != field && field.tag() != "button");
+    field
+        .subtree()
+        .skip(1)
+        .find(|part| part.role() == "spinbutton")
+        .or_else(|| caption().filter(|_| field.texts().count() > 2))
+}
+
 fn is_floating(view: &View, date: Date) -> bool {
     sheets(view, date).iter().any(Sheet::is_floating)
 }
@@ -221,7 +233,7 @@ async fn choose_in_calendar(actor: &mut Actor<'_>, tasks: &mut [Task<'_>], date:
     for task in tasks.iter_mut().filter(is_unseen) {
         let view = actor.view();
         let Some(node) = in_use(&view, date, since).first().map(|sheet| popup::around(sheet.grid)) else { break };
-        let index = score(node, &view.lexicon, Focus::Popup);
+        let index = view.score(node, Focus::Popup);
         if let Some(State::Direct { acts, .. }) =
             inspect_in_popup(task, &Scene { view: &view, index: &index, popup: Some(node) })
         {
@@ -251,7 +263,8 @@ async fn pick_in_calendar(
 ) -> Result<(), Halt> {
     let date_of = |task: &Task<'_>| if let Some(Value::Date(date)) = task.value { Some(date) } else { None };
     let Some(date) = date_of(&tasks[at]) else { return Ok(()) };
-    let is_retry = tasks[at].attempts.is_multiple_of(2);
+    tasks[at].picks += 1;
+    let is_retry = tasks[at].picks.is_multiple_of(2);
     choose_in_calendar(actor, tasks, date, since).await?;
     // A range that was complete starts over at the next click, so its start must be picked again.
     let earlier = tasks[..at].iter().rev().find_map(date_of).filter(|_| is_retry);
@@ -284,6 +297,7 @@ async fn pick_in_calendar(
         if is_one_field || is_range != is_retry {
             calendar = pick_day(actor, end, since).await?;
             task.attempt();
+            task.picks += 1;
             (task.is_set, task.date_order) = (true, None);
         }
     }

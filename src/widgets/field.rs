@@ -27,7 +27,13 @@ pub fn shown(view: &View, control: &Control) -> String {
         return node.facts().text.clone();
     }
     let drawn = view.page.get(control.handle).unwrap_or(node).rect();
-    let beside = cell.texts().filter(|text| text.rect().same_row(drawn));
+    // A long value pushes the input onto a line of its own, within their box.
+    let is_boxed = |text: Node<'_>| {
+        node.parent().is_some_and(|outer| {
+            outer != cell && cell.contains(outer) && outer.contains(text) && outer.tag() != "label"
+        }) && !text.lineage().take(3).any(|outer| outer.tag() == "label" || outer.has(Flags::FLOATING))
+    };
+    let beside = cell.texts().filter(|&text| text.rect().same_row(drawn) || is_boxed(text));
     Line::join(beside).into_iter().map(|line| line.text).collect::<Vec<_>>().join(" ")
 }
 

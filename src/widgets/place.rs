@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use actiondex_snapshot::{Control, Flags, Kind, Node, NodeId, Term, fold, has_words};
+use actiondex_snapshot::{Control, Flags, Kind, Node, NodeId, Reach, Term, fold, has_words};
 
-use super::field::{aim_at, click, enter};
+use super::field::{aim_at, click, enter, is_editable};
 use super::fit::{Fit, Judge};
 use super::suggestion;
 use super::text::{select, type_into};
@@ -19,10 +19,19 @@ use crate::page::Aim;
 /// How long a page at rest may take to show a list, or the real input, through work that we cannot see.
 const PATIENCE: Duration = Duration::from_millis(300);
 
+const MOST_FOCUS_ATTEMPTS: u32 = 3;
 const MOST_TABS: usize = 12;
 
 pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>, place: &Place) -> Result<State, State> {
-    let control = task.locate(scene)?;
+    // A chip may stand in the place of its input until it is removed.
+    let mut hidden = scene.index.likely(&task.step.label).filter(|each| each.control.reach == Reach::Hidden);
+    let control = match (task.locate(scene), hidden.find(|each| chip_cross(scene.view, &each.control).is_some())) {
+        (Err(State::Absent), Some(chipped)) => {
+            task.note(scene, chipped);
+            chipped.control.clone()
+        }
+        (other, _) => other?,
+    };
     if control.kind == Kind::Select {
         let options = &scene.node(&control)?.facts().options;
         let best = judge(scene.view, place).best(options);
@@ -74,9 +83,16 @@ pub async fn drive(actor: &mut Actor<'_>, task: &mut Task<'_>, control: &Control
         click(actor, Aim::at(cross)).await?;
     }
     let before = actor.view();
+    let revealed =
+        before.index().controls.iter().find(|each| each.node == control.node && control.reach == Reach::Hidden);
+    let control = revealed.unwrap_or(control);
     click(actor, aim_at(control)).await?;
     let mut list = List { control, place, since: before.look, ignored: Vec::new() };
     let input = actor.until(PATIENCE, |view| list.input(view)).await?;
+    if input.is_none() && is_editable(&actor.view(), control) && task.attempts < MOST_FOCUS_ATTEMPTS {
+        // A dialog that closes takes the focus back to where it was.
+        return Err(Halt::Replan);
+    }
     let spellings = place.spellings(&before.locale.language);
 
     let mut rows = Vec::new();
@@ -105,6 +121,9 @@ pub async fn drive(actor: &mut Actor<'_>, task: &mut Task<'_>, control: &Control
             second_best = second_best.max(list.pick(&view).map(|pick| (pick.fit, spelling)));
             if pick.is_some() {
                 break;
+            } else if rows.is_empty() && view.focus != Some(input) {
+                // A late prompt has taken the focus, and the list with it.
+                return Err(Halt::Replan);
             }
         }
         if let (None, Some((_, spelling))) = (&pick, second_best) {
@@ -177,14 +196,22 @@ fn chip_cross(view: &View, control: &Control) -> Option<NodeId> {
             view.lexicon.reads(term, *each)
                 || each.attribute("aria-label").is_some_and(|name| view.lexicon.mentions(term, name))
         };
-        each.is_seen()
-            && each.is_clickable()
-            && !each.contains(node)
-            && !has_words(*each)
-            && [Term::Close, Term::Decrease].into_iter().any(is_named)
+        // A field that is full takes no typing, and its chip may have a cross with no name.
+        let is_full = || !node.has(Flags::EDITABLE) && each.parent().is_some_and(|chip| chip.tag() == "li");
+        let is_cross = each.is_clickable() && [Term::Close, Term::Decrease].into_iter().any(is_named)
+            || each.tag() == "svg" && is_full();
+        is_cross && each.is_seen() && !each.contains(node) && !has_words(*each)
     };
     let is_in_chip = |cross: &Node<'_>| cross.parent().is_some_and(|chip| !chip.contains(node) && has_words(chip));
-    view.page.get(control.cell)?.subtree().filter(removes).find(is_in_chip).map(Node::id)
+    // The field beside it may have nothing but a chip, and so lie within this one's cell.
+    let cell = view.page.get(control.cell)?;
+    let is_own = |outer: &Node<'_>| {
+        cell.contains(*outer)
+            && !outer.subtree().any(|other| {
+                other.tag() == "input" && other != node && other.attribute("type") == node.attribute("type")
+            })
+    };
+    node.lineage().take_while(is_own).last()?.subtree().filter(removes).find(is_in_chip).map(Node::id)
 }
 
 /// The whole text goes in at once, so that no list for a part of it can linger. `by_keys`, its last letter is a key.

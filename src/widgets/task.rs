@@ -24,6 +24,8 @@ pub struct Task<'q> {
     pub is_near_payment: bool,
     /// How often it has been acted on.
     pub attempts: u32,
+    /// How often it has been picked in a calendar.
+    pub picks: u32,
     /// Whether a driver, or a visit to a popup, has set it.
     pub is_set: bool,
     /// Whether it was set in a popup, so that its control need not be in sight.
@@ -172,6 +174,7 @@ impl<'q> Task<'q> {
             is_near_payment: step.confirmed_by.is_empty()
                 && query.flow.steps.iter().any(|other| other.action == Action::Pay),
             attempts: 0,
+            picks: 0,
             is_set: false,
             is_doubtful: false,
             is_reversed: false,
@@ -254,6 +257,11 @@ impl<'q> Task<'q> {
             tag: node.tag().into(),
             rect: node.rect(),
         });
+    }
+
+    /// Forgets what was done on another form.
+    pub fn start_over(&mut self) {
+        (self.attempts, self.is_set, self.is_set_out_of_sight, self.found) = (0, false, false, None);
     }
 
     /// Counts an action on the control as last found.

@@ -116,3 +116,12 @@ fn a_prompt_is_closed_by_its_corner_or_by_the_button_that_stays() {
         assert_ok(&search(&format!("{FLIGHT_FORM}{prompt}"), json!({})).0);
     }
 }
+
+#[test]
+fn a_look_alike_under_another_tab_is_left_for_the_forms_own() {
+    let tabs = r#"<p><button role="tab" aria-selected="true" id="p">Flight + Hotel</button>
+      <button role="tab" aria-selected="false" onclick="p.ariaSelected = false; ariaSelected = true; forms[0].action = '/results'">Flights</button></p><form "#;
+    let (result, site) = search(&FLIGHT_FORM.replace("/results", "/packages").replace("<form ", tabs), json!({}));
+    assert_ok(&result);
+    assert!(site.requests("/packages").is_empty());
+}

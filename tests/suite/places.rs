@@ -55,3 +55,16 @@ fn a_list_that_escapes_a_box_with_no_height_is_seen() {
       l.onclick = (event) => { t.value = a.value = event.target.textContent; l.innerHTML = ''; };</script>"#;
     assert!(sent(&format!("{ORIGIN}</label>"), picker, json!({})).starts_with("a=San+Francisco+%28SFO%29"));
 }
+
+#[test]
+fn a_chip_that_hides_its_input_is_removed_first() {
+    let picker = r#"<label for="t">From</label><div><span id="k"></span><input id="t" hidden></div><input type="hidden" name="a" id="a">
+      <ul id="l" style="position:absolute;background:#fff"></ul><script>
+      const hold = (code) => { a.value = code; t.value = l.innerHTML = ''; t.hidden = Boolean(code);
+        k.innerHTML = code && `<span>${code} <button type="button" onclick="hold('')">×</button></span>`; };
+      t.oninput = () => (l.innerHTML = '<li>SFO'); l.onclick = () => hold('SFO'); hold('DEN');</script>"#;
+    assert!(
+        sent(&format!("<label>From {ORIGIN}</label>"), &format!("<div>{picker}</div>"), json!({}))
+            .starts_with("a=SFO&")
+    );
+}
