@@ -129,6 +129,10 @@ fn around<'p>(
         } else if fields > most {
             (fullest, most) = (Some(node), fields);
         }
+        // A form with a button of its own shares its fields with no other.
+        if node.tag() == "form" && is_sent {
+            break;
+        }
     }
     fullest
 }
