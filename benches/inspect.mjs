@@ -66,7 +66,7 @@ console.table(table);
 
 const batch = path.join(home, 'batch.jsonl');
 fs.writeFileSync(batch, '{"from": "SFO", "to": "JFK", "depart": "2037-03-09"}\n'.repeat(SEARCHES));
-for (const [kind, button] of Object.entries({ sure: 'Search', unsure: 'Whoosh' })) {
+for (const [kind, button] of Object.entries({ 'every step sure': 'Search', 'an unsure step': 'Whoosh' })) {
   const site = await serve({ start: '/', handle: ({ pathname }) => ({ type: 'text/html', body: pathname === '/' ? form(`<button>${button}</button>`) : RESULTS }) });
   /** @type {Record<string, number[]>} */
   const times = { 0: [], 200: [] };
@@ -76,7 +76,7 @@ for (const [kind, button] of Object.entries({ sure: 'Search', unsure: 'Whoosh' }
       all.push(...lines.map((result) => result.elapsed_ms));
     }
   }
-  console.log(`a search with every step ${kind === 'sure' ? 'sure' : 'but one sure'}: ${median(times[200])} ms with traces, ${median(times[0])} ms without`);
+  console.log(`a search with ${kind}: ${median(times[200])} ms with traces, ${median(times[0])} ms without`);
   site.close();
 }
 fs.rmSync(home, { recursive: true, force: true });

@@ -9,7 +9,7 @@ use super::desk::Desk;
 use super::options::Options;
 use super::{Exit, explain, print};
 use crate::config::Settings;
-use crate::trace::{Change, Summary, Traces, changes};
+use crate::trace::{Change, Summary, Traces, changes_in_place};
 
 #[derive(clap::Args)]
 pub struct List {
@@ -65,7 +65,7 @@ pub fn replay(Replay { trace, options }: Replay) -> anyhow::Result<Exit> {
     for then in &recording.snapshots {
         let now = desk.examiner.examine(then)?.snapshot;
         let offers = (then.reading != now.reading).then_some((&then.reading[..], now.reading));
-        pages.push(Page { steps: &then.steps, changes: changes(&then.labels, &now.labels), offers });
+        pages.push(Page { steps: &then.steps, changes: changes_in_place(&then.labels, &now.labels), offers });
     }
     pages.retain(|page| !page.changes.is_empty() || page.offers.is_some());
     let (drift, mut out) = (explain::drift(&recording.sha256, &desk.examiner.digests()), std::io::stdout());

@@ -25,7 +25,7 @@ mod selectors;
 mod snapshot;
 mod store;
 
-pub use changes::{Change, Pick, changes};
+pub use changes::{Change, Pick, changes, changes_in_place};
 pub use dom::{Dom, SelectorError};
 pub use listing::Listed;
 pub use ranking::{Ranked, Rankings, name};
