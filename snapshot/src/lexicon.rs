@@ -189,10 +189,10 @@ impl Lexicon {
         self.terms.all(folded).filter(move |hit| hit.meanings.contains(&term)).map(|hit| hit.at)
     }
 
-    /// Where a folded text holds any phrase of a label or a term.
-    pub fn known_parts(&self, folded: &str) -> Vec<Range<usize>> {
-        let of_terms = self.terms.all(folded).map(|hit| hit.at);
-        self.label_phrases.all(folded).map(|hit| hit.at).chain(of_terms).collect()
+    /// Where a folded text holds any phrase of a label, or of one of these terms.
+    pub fn known_parts(&self, folded: &str, terms: &[Term]) -> Vec<Range<usize>> {
+        let of_terms = self.terms.all(folded).filter(|hit| hit.meanings.iter().any(|term| terms.contains(term)));
+        self.label_phrases.all(folded).map(|hit| hit.at).chain(of_terms.map(|hit| hit.at)).collect()
     }
 
     /// Whether the text holds the term anywhere.

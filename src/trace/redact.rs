@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use actiondex_snapshot::{Entry, Facts, Lexicon, Node, Page, fold};
+use actiondex_snapshot::{Entry, Facts, Lexicon, Node, Page, Term, fold};
 
 use super::Snapshot;
 use crate::domain::{MASK, Secrets};
@@ -17,6 +17,9 @@ const CODE: [&str; 8] = ["id", "class", "name", "type", "role", "for", "autocomp
 const SHORTEST_TOKEN: usize = 16;
 /// A name in the source with this many digits may hold a year or a phone number.
 const SHORTEST_NUMBER: usize = 4;
+/// The terms that say nothing of a person. Others, such as the names of months, may.
+const HARMLESS: &[Term] =
+    &[Term::Total, Term::Book, Term::Booked, Term::Confirm, Term::Close, Term::Trouble, Term::Blocked, Term::Consent];
 /// A known phrase of fewer bytes could be somebody's initial.
 const SHORTEST_PHRASE: usize = 2;
 
@@ -113,7 +116,8 @@ impl Redactor<'_> {
     fn known_words(&self, text: &str) -> String {
         let folded = fold(text);
         let mut is_known = vec![false; folded.len()];
-        let parts = self.lexicon.known_parts(&folded).into_iter().filter(|part| part.len() >= SHORTEST_PHRASE);
+        let parts =
+            self.lexicon.known_parts(&folded, HARMLESS).into_iter().filter(|part| part.len() >= SHORTEST_PHRASE);
         parts.for_each(|part| is_known[part].fill(true));
         let mut kept = String::new();
         for (at, c) in folded.char_indices() {

@@ -190,7 +190,7 @@ fn the_first_format_still_opens_and_a_damaged_file_says_so() {
         &["not_found at search", "select_departure_city", "Whoosh"],
     );
     assert!(has_picture(&Recording::read(&first).unwrap(), "search"));
-    assert_has(&printed(&user.actiondex(&["replay", first.to_str().unwrap()]), 0), &["decided as it was"]);
+    assert!(!printed(&user.actiondex(&["replay", first.to_str().unwrap()]), 0).contains("select_departure_city"));
     let bytes = std::fs::read(first).unwrap();
     for damaged in [&bytes[..bytes.len() / 2], b"<html>", b""] {
         assert_has(&printed(&user.inspect(&[&user.write("cut.trace", damaged)]), 2), &["cut.trace", "damaged"]);
