@@ -123,8 +123,10 @@ pub fn controls(root: Node<'_>, lexicon: &Lexicon) -> Vec<Control> {
         } else if node.lineage().any(|each| each.facts().labelled.is_some()) && node.role().is_empty() {
             continue;
         } else if let Some(&outer) = open.last() {
-            let is_part =
-                is_declared(drafts[outer].node) || !is_declared(node) && drafts[outer].node.text() == node.text();
+            let whole = drafts[outer].node;
+            // A list that is closed may show its value as an option.
+            let is_value = || whole.role() == "combobox" && node.role() == "option" && !whole.affirms("aria-expanded");
+            let is_part = is_declared(whole) || is_value() || !is_declared(node) && whole.text() == node.text();
             if is_part {
                 continue;
             } else if has_words(node) {

@@ -129,6 +129,10 @@ fn merge_icons(candidates: &mut Vec<Candidate>, root: Node<'_>) {
     });
 }
 
+fn sends_form(node: Node<'_>) -> bool {
+    node.attribute("type").map_or(node.tag() == "button", |kind| kind == "submit")
+}
+
 struct Scorer<'a, 'p> {
     lexicon: &'a Lexicon,
     focus: Focus<'a>,
@@ -221,10 +225,14 @@ impl Scorer<'_, '_> {
         }
         let suitable = || self.panels.iter().filter(|panel| belongs_to(panel.form));
         let holding = self.panels.iter().find(|panel| panel.node.contains(node));
+        let is_teaser = is_link(node) && self.lexicon.label(label).shape.is_some();
+        let own_form = node.lineage().find(|outer| outer.tag() == "form");
         let beside = |panel: &&Panel<'_>| {
+            let is_sent_apart = |form: Node<'_>| !form.contains(panel.node) && form.subtree().any(sends_form);
             node.is_seen()
-                && !(is_link(node) && self.lexicon.label(label).shape.is_some())
+                && !is_teaser
                 && panel.node.rect().distance(node.rect()) <= weights.beside_pixels
+                && !own_form.is_some_and(is_sent_apart)
         };
         let (Some(best), Some(panel)) = (suitable().next(), holding.or_else(|| suitable().find(beside))) else {
             return (0.0, false);

@@ -30,6 +30,11 @@ pub async fn fill_and_send(actor: &mut Actor<'_>, tasks: &mut [Task<'_>]) -> Res
         }
         let view = actor.view();
         let scene = Scene::whole(&view);
+        if let Some((submit, button)) =
+            tasks.last_mut().and_then(|last| scene.index.choose(&last.step.label).clear().map(|button| (last, button)))
+        {
+            submit.note(&scene, button);
+        }
         let states = tasks
             .iter_mut()
             .map(|task| (task.step.action != Action::Submit).then(|| widgets::inspect(task, &scene)))
@@ -186,7 +191,9 @@ async fn send(actor: &mut Actor<'_>, tasks: &mut [Task<'_>], scene: &Scene<'_>) 
     let at = tasks.len() - 1;
     let task = &mut tasks[at];
     begin(actor, task, 0)?;
+    let kept = task.kept(scene).filter(|_| scene.index.panel.is_none());
     let button = match scene.index.choose(&task.step.label) {
+        Choice::None if let Some(kept) = &kept => kept,
         Choice::None => return Ok(Err(Move::Seek(at))),
         Choice::Clear(best) if best.tier == Tier::High || !task.is_near_payment => best,
         Choice::Clear(best) => {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use actiondex_snapshot::{Choice, Flags, Node, Term, Tier, fold};
+use actiondex_snapshot::{Choice, Node, Term, Tier, fold};
 
 use super::Ledger;
 use super::seek::PATIENCE_FOR_FORM;
@@ -62,8 +62,7 @@ pub async fn select(actor: &mut Actor<'_>, list: List<'_>, step: &Step, query: &
     let cell = list.found.turn_to(actor, list.epoch, list.asked, offer).await?;
     let (view, epoch) = (actor.view(), actor.live.epoch());
     let cell = view.seen(cell).ok_or_else(changed)?;
-    let is_own = |text: Node<'_>| text.has(Flags::STRUCK) || offer.details.text.contains(text.facts().text.trim());
-    let within = || cell.lineage().take_while(|outer| outer.texts().all(is_own));
+    let within = || cell.lineage().take_while(|&outer| offer.details.text.contains(&results::valid_text(outer)));
     let only_button = |outer: Node<'_>| {
         let mut buttons = outer.subtree().filter(|node| node.is_seen() && node.is_clickable());
         buttons.next().filter(|first| buttons.all(|other| first.contains(other))).map(Node::id)

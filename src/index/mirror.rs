@@ -36,8 +36,19 @@ fn entry_of(record: Record, before: Option<&Entry>, look: u32) -> Entry {
         None if flags & Record::OLD != 0 => 0,
         _ => look,
     };
-    let facts = Arc::new(Facts { tag, text, flags: Flags::from_bits_truncate(flags), attributes, options, labelled });
+    let mut flags = Flags::from_bits_truncate(flags);
+    flags |= if tag.is_empty() && is_glyph(text.trim(), width, height) { Flags::VEILED } else { Flags::empty() };
+    let facts = Arc::new(Facts { tag, text, flags, attributes, options, labelled });
     Entry { id, depth, rect: Rect { x, y, width, height }, since, facts }
+}
+
+/// An icon font draws a whole name, such as `expand_more`, as one square picture, so nobody sees its letters.
+fn is_glyph(text: &str, width: f32, height: f32) -> bool {
+    const FEWEST_LETTERS: usize = 5;
+    const WIDEST: f32 = 1.15;
+    text.len() >= FEWEST_LETTERS
+        && width <= WIDEST * height
+        && text.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_')
 }
 
 #[cfg(test)]
@@ -46,6 +57,12 @@ mod tests {
 
     fn records(json: &str) -> Vec<Record> {
         serde_json::from_str(json).unwrap()
+    }
+
+    #[test]
+    fn the_name_of_an_icon_is_not_seen_but_a_word_is() {
+        let entries = apply(&[], records(r#"[[1,0,0,0,0,18,18,"","expand_more"],[2,0,0,0,0,42,18,"","check"]]"#), 1);
+        assert_eq!([0, 1].map(|at| entries[at].facts.flags), [Flags::VEILED, Flags::empty()]);
     }
 
     #[test]

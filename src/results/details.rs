@@ -1,9 +1,9 @@
 //! What a row says of its offer besides the price.
 
-use actiondex_snapshot::{Flags, Line, Node, Term};
+use actiondex_snapshot::{Node, Term};
 use url::Url;
 
-use super::prices::Sheet;
+use super::prices::{Sheet, valid_text};
 use crate::domain::Details;
 use crate::domain::dates::dates_in;
 use crate::domain::route::codes_in;
@@ -13,8 +13,7 @@ const MINUTES_IN_AN_HOUR: u32 = 60;
 
 /// `cell` is the part of the row that is this offer's alone.
 pub fn of(sheet: &Sheet<'_>, row: Node<'_>, cell: Node<'_>) -> Details {
-    let lines = Line::join(row.texts().filter(|text| !text.has(Flags::STRUCK)));
-    let (lexicon, text) = (&sheet.view.lexicon, lines.into_iter().map(|line| line.text).collect::<Vec<_>>().join(" "));
+    let (lexicon, text) = (&sheet.view.lexicon, valid_text(row));
     let count = |term| row.texts().find_map(|own| count_before(lexicon, term, &own.element().text()));
     let duration = row.texts().map(|own| own.element().text()).find_map(|own| {
         let (hours, minutes) = (count_before(lexicon, Term::Hours, &own), count_before(lexicon, Term::Minutes, &own));

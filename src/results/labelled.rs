@@ -5,7 +5,7 @@ use std::ops::Range;
 use actiondex_snapshot::{Lexicon, Line, Node, Term, fold};
 
 use super::Asked;
-use super::prices::{Price, Sheet};
+use super::prices::{Price, Sheet, valid_text};
 use crate::domain::Basis;
 use crate::widgets::{count_before, counts_beside};
 
@@ -110,7 +110,7 @@ pub fn label<'s, 'v>(
     let own = if sheet.prices_in(cell).len() > 1 || is_wordy(cell) {
         format!("{before} {after}")
     } else {
-        cell.text().replacen(&line.text[price.amount.at.clone()], " ", 1)
+        valid_text(cell).replacen(&line.text[price.amount.at.clone()], " ", 1)
     };
     // A label may stand beside the price's box, or on a line of its own: above each amount of a stack, or else below.
     let label_at = |line: Option<usize>| {

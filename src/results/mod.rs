@@ -24,6 +24,7 @@ mod verdicts;
 pub use asked::Asked;
 pub use bill::bill;
 pub use harvest::{Harvest, harvest};
+pub use prices::valid_text;
 pub use rows::has_list;
 pub use signals::{block, notice, site_error, turned_away};
 pub use verdicts::glance;

@@ -42,7 +42,7 @@ impl<'v> Sheet<'v> {
             |node: Node<'_>| node.tag() == "input" && matches!(node.attribute("type"), Some("submit" | "button"));
         let is_read = |&node: &Node<'_>| {
             node.is_seen()
-                && !node.has(Flags::STRUCK)
+                && !is_void(node)
                 && (node.is_text() || is_caption(node))
                 && !node.facts().text.trim().is_empty()
         };
@@ -96,6 +96,26 @@ impl<'v> Sheet<'v> {
     pub fn has_price(&self, line: usize) -> bool {
         self.prices.binary_search_by_key(&line, |price| price.line).is_ok()
     }
+}
+
+/// Struck out, or a word that is about what is: "was" in "was ~~$340~~".
+fn is_void(text: Node<'_>) -> bool {
+    const MOST_NODES: usize = 8;
+    let is_about_struck = |phrase: Node<'_>| {
+        let mut numbers = phrase.texts().filter(|each| each.facts().text.contains(char::is_numeric)).peekable();
+        numbers.peek().is_some() && numbers.all(|each| each.has(Flags::STRUCK))
+    };
+    text.has(Flags::STRUCK)
+        || text.parent().is_some_and(|phrase| phrase.span().len() <= MOST_NODES && is_about_struck(phrase))
+}
+
+/// What a person reads in a box, without what is void.
+pub fn valid_text(node: Node<'_>) -> String {
+    Line::join(node.texts().filter(|&text| !is_void(text)))
+        .into_iter()
+        .map(|line| line.text)
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// A currency on one line and its number on the next, or the other way round, in a box with no other number.

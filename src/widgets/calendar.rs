@@ -202,6 +202,7 @@ pub fn arrows<'p>(sheets: &[Sheet<'p>], forward: bool, lexicon: &Lexicon) -> Vec
     let days = first.grid.shared_with(last.grid);
     let rightward = forward != days.page().right_to_left;
     let worded = |term, node: Node<'_>| lexicon.reads(term, node);
+    let named = |term, node: Node<'_>| node.attribute("aria-label").is_some_and(|name| lexicon.mentions(term, name));
     let coded = |term, node: Node<'_>| {
         node.subtree()
             .chain(node.parent().filter(|outer| outer.children().count() == 1))
@@ -233,6 +234,7 @@ pub fn arrows<'p>(sheets: &[Sheet<'p>], forward: bool, lexicon: &Lexicon) -> Vec
             && node.rect().same_row(first.grid.rect());
         match () {
             () if worded(wanted, node) => Some((0, 0)),
+            () if named(wanted, node) && !named(opposite, node) && !named(Term::Leap, node) => Some((1, 0)),
             () if has_words(node) => {
                 let text = node.text();
                 let says = |term| lexicon.mentions(term, &text);

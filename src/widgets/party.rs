@@ -34,9 +34,16 @@ pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>, wanted: u32) -> Result<St
         .index
         .likely(label)
         .find(|each| wanted == 0 && each.control.reach == Reach::Usable && value(&each.control) > Some(0));
-    let choice = match scene.index.choose_among(label, |each| each.control.kind != Kind::Button) {
+    let is_opener = |control: &Control| {
+        control.kind == Kind::Button || control.kind == Kind::Text && !is_editable(scene.view, control)
+    };
+    let choice = match scene.index.choose_among(label, |each| !is_opener(&each.control)) {
         _ if let Some(nth) = task.nth => nth_choice(scene, label, nth),
-        Choice::None if scene.popup.is_none() => scene.index.choose(label),
+        Choice::None => scene.index.choose_among(label, |each| {
+            scene.popup.is_none()
+                || each.control.kind != Kind::Button
+                || scene.node(&each.control).is_ok_and(Node::opens_popup)
+        }),
         Choice::Clear(first) | Choice::Contested(first, _) if wanted == 0 => Choice::Clear(stray.unwrap_or(first)),
         Choice::Contested(a, b)
             if task.is_skippable && [a, b].iter().all(|each| value(&each.control) == Some(wanted)) =>

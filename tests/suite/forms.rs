@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::kit::{DEPART, FLIGHT_FORM, assert_ok, assert_refused, search, sent};
+use crate::kit::{ADULTS, DEPART, FLIGHT_FORM, assert_ok, assert_refused, search, sent};
 
 #[test]
 fn options_that_nobody_asked_for_are_turned_off() {
@@ -124,4 +124,12 @@ fn a_look_alike_under_another_tab_is_left_for_the_forms_own() {
     let (result, site) = search(&FLIGHT_FORM.replace("/results", "/packages").replace("<form ", tabs), json!({}));
     assert_ok(&result);
     assert!(site.requests("/packages").is_empty());
+}
+
+#[test]
+fn a_field_of_the_form_next_door_is_not_set() {
+    let taxi = r#"<form action="/taxi"><label>Passengers <input type="number" value="1"></label><button>Order</button></form><form "#;
+    let (result, site) = search(&FLIGHT_FORM.replace(ADULTS, "").replace("<form ", taxi), json!({"adults": 2}));
+    assert_refused(&result, "not_found");
+    assert!(site.requests("/results").is_empty());
 }
