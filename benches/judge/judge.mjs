@@ -21,6 +21,7 @@ const { values: options } = parseArgs({
     from: { type: 'string', default: new URL('miniwob.mjs', import.meta.url).pathname },
     sites: { type: 'string' },
     scorer: { type: 'string' },
+    shard: { type: 'string', default: '1/1' },
     n: { type: 'string', default: '10' },
     seed: { type: 'string', default: String(Date.now()) },
     'min-right': { type: 'string', default: '1' },
@@ -108,7 +109,9 @@ async function measure(name, cases, run) {
 }
 
 const wanted = options.sites?.split(',');
-const sites = (await import(path.resolve(options.from))).default.filter(({ name }) => !wanted || wanted.includes(name));
+const [shard, shards] = options.shard.split('/').map(Number);
+const all = (await import(path.resolve(options.from))).default;
+const sites = all.filter(({ name }, i) => (!wanted || wanted.includes(name)) && i % shards === shard - 1);
 if (!sites.length || !(options.bin || options.baseline || options.serve)) throw new Error('name a known site, and --bin, --baseline or --serve');
 if (options.bin && !fs.existsSync(options.bin)) {
   console.log(`no binary at ${options.bin}`);

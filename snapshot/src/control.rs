@@ -125,7 +125,7 @@ pub fn controls(root: Node<'_>, lexicon: &Lexicon) -> Vec<Control> {
         } else if let Some(&outer) = open.last() {
             let whole = drafts[outer].node;
             // A list that is closed may show its value as an option.
-            let is_value = || whole.role() == "combobox" && node.role() == "option" && !whole.affirms("aria-expanded");
+            let is_value = || whole.opens_popup() && node.role() == "option" && !whole.affirms("aria-expanded");
             let is_part = is_declared(whole) || is_value() || !is_declared(node) && whole.text() == node.text();
             if is_part {
                 continue;
