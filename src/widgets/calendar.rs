@@ -215,13 +215,13 @@ pub fn arrows<'p>(sheets: &[Sheet<'p>], forward: bool, lexicon: &Lexicon) -> Vec
                 && has_words(node)
         });
         let is_near = node.rect().distance(days.rect()) < days.rect().height.max(first.grid.rect().width);
+        // What a button says counts for more than how its source names it.
+        let is_other = |term| worded(term, node) || coded(term, node) && !worded(wanted, node);
         if is_day
             || !is_near
             || node.has(Flags::DISABLED)
-            || worded(Term::Close, node)
-            || coded(Term::Close, node)
-            || worded(Term::Leap, node)
-            || coded(Term::Leap, node)
+            || is_other(Term::Close)
+            || is_other(Term::Leap)
             || worded(opposite, node)
         {
             return None;

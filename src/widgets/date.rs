@@ -22,6 +22,7 @@ use crate::page::Aim;
 /// How long a page at rest may take to open or turn a calendar, through work that we cannot see.
 const PATIENCE: Duration = Duration::from_millis(300);
 const MOST_TURNS: usize = 36;
+const DISABLED: &str = "is disabled in the calendar";
 
 fn dates_shown(view: &View, control: &Control) -> Vec<Printed> {
     dates_in(&shown(view, control), &view.locale)
@@ -132,7 +133,18 @@ pub async fn drive(
         && stated.is_some() != is_retry
         && !is_shared(&Scene::whole(&before), &tasks[at].step.label, control);
     if !by_keys && open_calendar(actor, control, date, before.look).await? {
-        return pick_in_calendar(actor, tasks, at, control, before.look).await;
+        return match pick_in_calendar(actor, tasks, at, control, before.look).await {
+            // The next attempt types it, and the field's answer to that decides.
+            Err(Halt::Stop(stop))
+                if stop.reason == Reason::NotOffered
+                    && tasks[at].attempts == 1
+                    && is_editable(&before, control)
+                    && !stop.message.ends_with(DISABLED) =>
+            {
+                Err(Halt::Replan)
+            }
+            other => other,
+        };
     } else if !takes_keys(&actor.view()) {
         // A switch that is captioned "Return date" brings up the field for it.
         let view = actor.view();
@@ -316,7 +328,7 @@ async fn pick_day(actor: &mut Actor<'_>, date: Date, since: u32) -> Result<NodeI
             let (number, cell) =
                 sheet.day(date, &view.locale).ok_or_else(|| refuse("is missing from its month in the calendar"))?;
             if is_disabled(number, &view.lexicon) {
-                return Err(refuse("is disabled in the calendar"));
+                return Err(refuse(DISABLED));
             }
             let aim =
                 Aim { around: Some(cell.id()), witness: sheet.heading.map(|node| node.id()), ..Aim::at(number.id()) };
