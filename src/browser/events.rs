@@ -6,9 +6,10 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use chromiumoxide_cdp::cdp::browser_protocol::emulation::{
     MediaFeature, SetDeviceMetricsOverrideParams, SetEmulatedMediaParams, SetFocusEmulationEnabledParams,
+    SetLocaleOverrideParams,
 };
 use chromiumoxide_cdp::cdp::browser_protocol::fetch::{
-    ContinueRequestParams, EventRequestPaused, GetResponseBodyParams, RequestId,
+    ContinueRequestParams, EventAuthRequired, EventRequestPaused, GetResponseBodyParams, RequestId,
 };
 use chromiumoxide_cdp::cdp::browser_protocol::inspector::EventTargetCrashed;
 use chromiumoxide_cdp::cdp::browser_protocol::page::{
@@ -80,6 +81,8 @@ pub struct State {
     pub bodies: Vec<String>,
     pub may_have_cached_data: bool,
     pub has_crashed: bool,
+    /// The requests for which a password was asked.
+    pub challenged: HashSet<RequestId>,
 }
 
 pub fn auto_attach(filter: TargetFilter) -> SetAutoAttachParams {
@@ -128,6 +131,9 @@ impl Follower {
                     .find(|each| each.name.eq_ignore_ascii_case("retry-after"));
                 window.response = Response { status: status as u16, retry_after: pause.map(|header| header.value) };
             }
+        } else if let Some(asked) = event.of::<EventAuthRequired>() {
+            let is_repeated = !state.challenged.insert(asked.request_id.clone());
+            self.connection.post(session, self.policy.log_in(asked, is_repeated));
         } else if let Some(EventExecutionContextCreated { context }) = event.of() {
             let Some(frame) = context.aux_data.as_ref().and_then(|data| data["frameId"].as_str()) else { return };
             if context.name == WORLD_NAME {
@@ -211,6 +217,10 @@ impl Follower {
         );
         let features = Some(vec![MediaFeature::new("prefers-reduced-motion", "reduce")]);
         connection.post(session, SetEmulatedMediaParams { media: Some("screen".into()), features });
+        // The headless shell has no translations, and so keeps `Intl` in English whatever `--lang` says.
+        if let locale @ Some(_) = self.policy.locale.clone() {
+            connection.post(session, SetLocaleOverrideParams { locale });
+        }
         if is_window {
             connection.post(session, SetDeviceMetricsOverrideParams::new(VIEWPORT.0, VIEWPORT.1, 1.0, false));
             connection.post(session, SetFocusEmulationEnabledParams::new(true));

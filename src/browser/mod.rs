@@ -4,17 +4,24 @@ mod connection;
 mod events;
 mod input;
 mod launch;
+mod memory;
 mod profile;
+mod recipe;
 mod requests;
 mod screenshot;
+mod session;
 mod tab;
+mod watchdog;
 
 use std::path::PathBuf;
 
 pub use events::{Response, VIEWPORT, World};
 pub use input::{Input, Key};
-pub use launch::{Browser, TESTED_VERSION, find_executable, is_sandboxed};
+pub use launch::{Browser, TESTED_VERSION};
+pub use memory::memory_of;
+pub use recipe::{Recipe, find_executable, is_sandboxed};
 pub use screenshot::{Extent, Screenshot};
+pub use session::Session;
 pub use tab::{Network, Tab};
 
 use crate::domain::{Reason, Stop};
@@ -26,6 +33,12 @@ pub enum BrowserError {
         "no Chromium found on PATH; install it (apt install chromium-headless-shell) or set ACTIONDEX_BROWSER to its path"
     )]
     NotInstalled,
+    /// A window is wanted, and only the headless shell is on `PATH`.
+    #[error("a window needs the full Chromium; install it (apt install chromium) or set ACTIONDEX_BROWSER to its path")]
+    NoWindows,
+    /// A saved session is there and cannot be used.
+    #[error("cannot read the session {}: {cause}; sign in again, or delete it", file.display())]
+    Session { file: PathBuf, cause: String },
     /// The setting names something that cannot be run.
     #[error("the browser {} is not an executable; set ACTIONDEX_BROWSER to Chromium's path, or unset it", .0.display())]
     NotExecutable(PathBuf),
@@ -38,8 +51,8 @@ pub enum BrowserError {
     /// The browser has exited.
     #[error("the browser exited")]
     Closed,
-    /// The page's process has died.
-    #[error("the page crashed")]
+    /// The page's process has died, or has stopped answering.
+    #[error("the page crashed or hung")]
     Crashed,
     /// The document that a call was for is gone.
     #[error("the page went to another address")]

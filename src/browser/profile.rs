@@ -1,11 +1,12 @@
 //! A browser's own folder. Its owner holds a lock on it, so one that is not locked was left by a process that was killed.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
 use tempfile::TempDir;
+
+use crate::config::create_private_folder;
 
 pub struct Profile {
     folder: TempDir,
@@ -15,7 +16,7 @@ pub struct Profile {
 impl Profile {
     /// Makes a new profile in the folder, and removes the stale ones there.
     pub fn create(profiles: &Path) -> io::Result<Profile> {
-        DirBuilder::new().recursive(true).mode(0o700).create(profiles)?;
+        create_private_folder(profiles)?;
         // Without this, another process could sweep a profile between its making and its locking.
         let turn = File::open(profiles)?;
         turn.lock()?;

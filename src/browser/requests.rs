@@ -1,10 +1,12 @@
 //! Which requests go out, and how. A monitor repeats one query, so a cached page would pass every check with an old price.
 
 use chromiumoxide_cdp::cdp::browser_protocol::fetch::{
-    ContinueRequestParams, EnableParams, EventRequestPaused, FailRequestParams, HeaderEntry, RequestPattern,
-    RequestStage,
+    AuthChallengeResponse, AuthChallengeResponseResponse, AuthChallengeSource, ContinueRequestParams,
+    ContinueWithAuthParams, EnableParams, EventAuthRequired, EventRequestPaused, FailRequestParams, HeaderEntry,
+    RequestPattern, RequestStage,
 };
 use chromiumoxide_cdp::cdp::browser_protocol::network::{ErrorReason, ResourceType};
+use secrecy::{ExposeSecret, SecretString};
 
 use super::Network;
 use super::connection::Connection;
@@ -15,6 +17,8 @@ pub struct Policy {
     pub load_media: bool,
     /// A part of the address of the responses whose bodies are wanted.
     pub watched: Option<String>,
+    pub locale: Option<String>,
+    pub proxy_login: Option<(String, SecretString)>,
 }
 
 impl Policy {
@@ -37,7 +41,21 @@ impl Policy {
                 }))
                 .collect(),
         };
-        EnableParams { patterns: Some(patterns), handle_auth_requests: None }
+        EnableParams { patterns: Some(patterns), handle_auth_requests: Some(self.proxy_login.is_some()) }
+    }
+
+    /// Gives the proxy its password, unless it has just refused it. A site that asks gets none.
+    pub fn log_in(&self, asked: EventAuthRequired, is_repeated: bool) -> ContinueWithAuthParams {
+        let is_proxy = asked.auth_challenge.source == Some(AuthChallengeSource::Proxy);
+        let answer = match self.proxy_login.as_ref().filter(|_| is_proxy && !is_repeated) {
+            Some((user, password)) => AuthChallengeResponse {
+                response: AuthChallengeResponseResponse::ProvideCredentials,
+                username: Some(user.clone()),
+                password: Some(password.expose_secret().into()),
+            },
+            None => AuthChallengeResponse::new(AuthChallengeResponseResponse::CancelAuth),
+        };
+        ContinueWithAuthParams::new(asked.request_id, answer)
     }
 
     /// Whether a paused request is a response whose body is wanted.

@@ -33,8 +33,8 @@ pub enum Network {
 pub struct Tab {
     pub network: Network,
     pub(super) connection: Connection,
-    context: BrowserContextId,
-    writer: watch::Sender<State>,
+    pub(super) context: BrowserContextId,
+    pub(super) writer: watch::Sender<State>,
     state: watch::Receiver<State>,
 }
 
@@ -158,6 +158,13 @@ impl Tab {
 
     /// Loads an address as a first visit would: no cookies, no storage, no other windows.
     pub async fn open(&self, url: &Url) -> Result<(), BrowserError> {
+        tokio::select! {
+            loaded = self.load(url) => loaded,
+            Err(crash) = self.when(|_| None::<()>) => Err(crash),
+        }
+    }
+
+    async fn load(&self, url: &Url) -> Result<(), BrowserError> {
         self.writer.send_modify(|state| state.following = Following::None);
         let before = self.top().await?;
         self.clear(&before).await?;

@@ -1,6 +1,7 @@
-//! Reads the files that users write.
+//! Reads the files that users write, and writes those that only they may read.
 
-use std::io::Read;
+use std::io::{self, Read, Write};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
@@ -24,7 +25,7 @@ pub fn read_text(path: &Path) -> Result<String, ConfigError> {
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
-pub(super) fn parse_toml<T: DeserializeOwned>(file: &str, text: &str) -> Result<T, ConfigError> {
+pub fn parse_toml<T: DeserializeOwned>(file: &str, text: &str) -> Result<T, ConfigError> {
     let error_at = |at: usize, message: &str| ConfigError::Syntax {
         file: file.into(),
         line: text.bytes().take(at).filter(|&byte| byte == b'\n').count() + 1,
@@ -34,4 +35,18 @@ pub(super) fn parse_toml<T: DeserializeOwned>(file: &str, text: &str) -> Result<
         return Err(error_at(at, "this is not UTF-8; save the file as UTF-8"));
     }
     toml::from_str(text).map_err(|error| error_at(error.span().map_or(0, |span| span.start), error.message()))
+}
+
+pub fn create_private_folder(folder: &Path) -> io::Result<()> {
+    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)
+}
+
+/// Replaces a file whole or not at all.
+pub fn write_private(file: &Path, bytes: &[u8]) -> io::Result<()> {
+    let folder = file.parent().unwrap_or(file);
+    create_private_folder(folder)?;
+    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    draft.write_all(bytes)?;
+    draft.as_file().sync_all()?;
+    Ok(draft.persist(file).map(drop)?)
 }

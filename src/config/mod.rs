@@ -7,17 +7,19 @@ mod lexicons;
 mod settings;
 mod site;
 mod source;
+mod visitor;
 mod weights;
 
 use std::path::PathBuf;
 
 pub use dag::{BUILT_IN_FLOWS, load_flow};
 pub use edit::{Edit, edited};
-pub use files::read_text;
+pub use files::{create_private_folder, parse_toml, read_text, write_private};
 pub use lexicons::{Languages, Lexicons};
 pub use settings::{Retention, Settings};
 pub use site::{Feed, OFFER_PINS, Sample, ScorerFile, SiteFile};
 pub use source::{Source, sha256};
+pub use visitor::{Proxy, Visitor};
 
 /// Each message is one line that names the cause and the fix.
 #[derive(Debug, thiserror::Error)]

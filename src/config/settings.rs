@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use etcetera::BaseStrategy;
 
-use super::{ConfigError, SiteFile};
+use super::{ConfigError, SiteFile, Visitor};
 use crate::domain::money::Currency;
 use crate::domain::{Filter, Money};
 
@@ -18,6 +18,11 @@ pub struct Settings {
     pub browser_args: Vec<String>,
     /// Whether images, audio and video are loaded.
     pub load_media: bool,
+    pub visitor: Visitor,
+    /// A file of cookies. While it exists, searches begin signed in.
+    pub session: Option<PathBuf>,
+    /// Between the starts of two searches of a site. Unset, it is 5 s, and none on loopback.
+    pub gap: Option<Duration>,
     /// What a bare `$`, `¥` or `kr` means where the page does not say.
     pub currency: Option<Currency>,
     pub site: SiteFile,
@@ -58,6 +63,9 @@ impl Settings {
             browser: None,
             browser_args: Vec::new(),
             load_media: false,
+            visitor: Visitor::default(),
+            session: None,
+            gap: None,
             currency: None,
             site: SiteFile::default(),
             filter: Filter::default(),

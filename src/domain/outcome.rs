@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use super::{Money, Params};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     Ok,
@@ -17,7 +17,7 @@ pub enum Status {
 }
 
 /// Why a run has no answer. `docs/results.md` says what to do about each.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
     /// The page asks whether we are human.
@@ -248,6 +248,8 @@ pub struct Outcome {
     /// Where the run ended.
     pub url: Option<String>,
     pub elapsed_ms: u64,
+    /// How often the site was visited for it.
+    pub attempts: u32,
 }
 
 impl Outcome {
@@ -255,7 +257,17 @@ impl Outcome {
     pub fn stopped(params: Params, stop: Stop) -> Outcome {
         let trace = vec![TraceEvent { ms: 0, step: stop.step.clone(), note: stop.message.clone() }];
         let (steps, warnings) = Default::default();
-        Outcome { params, result: Err(stop), steps, trace, trace_id: None, warnings, url: None, elapsed_ms: 0 }
+        Outcome {
+            params,
+            result: Err(stop),
+            steps,
+            trace,
+            trace_id: None,
+            warnings,
+            url: None,
+            elapsed_ms: 0,
+            attempts: 0,
+        }
     }
 
     pub fn status(&self) -> Status {

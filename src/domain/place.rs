@@ -1,7 +1,12 @@
 //! A place as a user asked for it, and how a page may spell it.
 
+use std::convert::Infallible;
+use std::num::NonZeroUsize;
+use std::sync::{LazyLock, Mutex, PoisonError};
+
 use actiondex_snapshot::{fold, has_word};
 use jiff::tz::TimeZone;
+use lru::LruCache;
 
 use super::gazetteer::{Airport, City};
 
@@ -33,9 +38,21 @@ pub enum PlaceError {
 /// A shorter name in an alphabet is an abbreviation that also means other things.
 const SHORTEST_NAME: usize = 3;
 
+/// A look-up goes through whole tables, and a watch or a batch names the same few places thousands of times.
+fn remembered<E>(asked: &str, is_area: bool, look_up: impl FnOnce() -> Result<Place, E>) -> Result<Place, E> {
+    const MOST_PLACES: NonZeroUsize = NonZeroUsize::new(2048).unwrap();
+    static KNOWN: LazyLock<Mutex<LruCache<(String, bool), Place>>> =
+        LazyLock::new(|| LruCache::new(MOST_PLACES).into());
+    KNOWN.lock().unwrap_or_else(PoisonError::into_inner).try_get_or_insert((asked.into(), is_area), look_up).cloned()
+}
+
 impl Place {
     /// From an IATA airport or city code, or a city's name, perhaps with its region or country after a comma.
     pub fn resolve(asked: &str) -> Result<Place, PlaceError> {
+        remembered(asked, false, || Place::look_up(asked))
+    }
+
+    fn look_up(asked: &str) -> Result<Place, PlaceError> {
         // A code as a Chinese keyboard types it, or with a full stop.
         let plain = fold(asked).to_ascii_uppercase();
         let asked =
@@ -69,7 +86,9 @@ impl Place {
     /// From free text. Three capitals stand for the city of that code.
     pub fn area(asked: &str) -> Place {
         let by_code = || Airport::with_code(asked).and_then(Airport::city).or(City::with_code(asked));
-        Place { is_area: true, ..Place::new(asked, None, by_code().or_else(|| city_named(asked, true))) }
+        let find = || Place { is_area: true, ..Place::new(asked, None, by_code().or_else(|| city_named(asked, true))) };
+        let Ok(place) = remembered::<Infallible>(asked, true, || Ok(find()));
+        place
     }
 
     fn new(asked: &str, airport: Option<&'static Airport>, city: Option<&'static City>) -> Place {

@@ -1,13 +1,19 @@
-//! Keeps searches of one site apart, and stays away from a site that turned one down.
+//! Keeps searches of one site apart, and stays away from a site that turned one down. Both are kept in a file for each
+//! host, so they hold for every process that has the same state folder.
 
 use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use tokio::time::Instant;
+use serde::{Deserialize, Serialize};
 use url::{Host, Url};
 
+use crate::config::{Settings, create_private_folder};
 use crate::domain::{Reason, Stop};
 
 /// Between the starts of two searches.
@@ -15,19 +21,32 @@ const GAP: Duration = Duration::from_secs(5);
 /// After a block that names no time.
 const PAUSE: Duration = Duration::from_secs(600);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30 * 24 * 3600);
+const VERSION: u32 = 1;
 
-#[derive(Default)]
 pub struct Courtesy {
-    sites: Mutex<HashMap<String, Turns>>,
+    folder: PathBuf,
+    gap: Option<Duration>,
+    /// What the files say, for when they cannot be written.
+    known: Mutex<HashMap<String, Turns>>,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 struct Turns {
-    next: Option<Instant>,
-    paused_until: Option<Instant>,
+    version: u32,
+    last_start: Option<Timestamp>,
+    pause: Option<Pause>,
 }
 
-fn is_own_machine(site: &Url) -> bool {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Pause {
+    pub until: Timestamp,
+    /// Whether the site named that time.
+    pub is_asked: bool,
+}
+
+/// Default limits protect real sites, and do not apply to these.
+pub fn is_own_machine(site: &Url) -> bool {
     match site.host() {
         Some(Host::Ipv4(address)) => address.is_loopback(),
         Some(Host::Ipv6(address)) => address.is_loopback(),
@@ -36,46 +55,91 @@ fn is_own_machine(site: &Url) -> bool {
     }
 }
 
+/// The gap that a site gets, unless one is `given`.
+pub fn gap_for(site: &Url, given: Option<Duration>) -> Duration {
+    given.unwrap_or(if is_own_machine(site) { Duration::ZERO } else { GAP })
+}
+
 impl Courtesy {
+    pub fn new(settings: &Settings) -> Courtesy {
+        Courtesy { folder: settings.home.join("turns"), gap: settings.gap, known: Mutex::default() }
+    }
+
+    fn locked(&self, name: &str) -> io::Result<(File, Turns)> {
+        create_private_folder(&self.folder)?;
+        let mut file =
+            File::options().read(true).write(true).create(true).truncate(false).open(self.folder.join(name))?;
+        file.lock()?;
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes)?;
+        Ok((file, serde_json::from_slice(&bytes).unwrap_or_default()))
+    }
+
     fn with<T>(&self, site: &Url, change: impl FnOnce(&mut Turns) -> T) -> T {
-        change(self.sites.lock().unwrap_or_else(PoisonError::into_inner).entry(site.authority().into()).or_default())
+        let host =
+            format!("{} {}", site.host_str().unwrap_or("file"), site.port_or_known_default().unwrap_or_default());
+        let name = host.replace(|c: char| !c.is_alphanumeric() && c != '.' && c != '-', "_") + ".json";
+        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        let (file, stored) = self.locked(&name).map_or((None, Turns::default()), |(file, turns)| (Some(file), turns));
+        let unsaved = known.remove(&name).unwrap_or_default();
+        let mut turns = Turns {
+            last_start: stored.last_start.max(unsaved.last_start),
+            pause: stored.pause.max(unsaved.pause),
+            ..stored
+        };
+        let result = change(&mut turns);
+        let save = |file: File| {
+            let json = serde_json::to_vec(&Turns { version: VERSION, ..turns })?;
+            file.write_all_at(&json, 0).and_then(|()| file.set_len(json.len() as u64))
+        };
+        if turns != stored && file.is_none_or(|file| save(file).is_err()) {
+            known.insert(name, turns);
+        }
+        result
     }
 
     /// Waits for the site's next turn. A pause is reported, and not waited out.
     pub async fn take_turn(&self, site: &Url) -> Result<(), Stop> {
-        self.check_pause(site)?;
-        if !is_own_machine(site) {
-            let turn = self.with(site, |turns| {
-                let turn = turns.next.map_or(Instant::now(), |next| next.max(Instant::now()));
-                turns.next = Some(turn + GAP);
-                turn
-            });
-            tokio::time::sleep_until(turn).await;
+        while let Some(wait) = self.try_turn(site, Timestamp::now())? {
+            tokio::time::sleep(wait).await;
         }
-        self.check_pause(site)
+        Ok(())
     }
 
-    fn check_pause(&self, site: &Url) -> Result<(), Stop> {
-        match self.with(site, |turns| turns.paused_until).and_then(|until| until.checked_duration_since(Instant::now()))
-        {
-            Some(left) => {
-                let message = format!("the site blocked an earlier search; try again in {} s", left.as_secs() + 1);
-                Err(Stop::new(Reason::Paused, message).at("open"))
+    /// Takes the turn, or says how long it is until the next. None is booked ahead, since its process may not live to use it.
+    fn try_turn(&self, site: &Url, now: Timestamp) -> Result<Option<Duration>, Stop> {
+        let gap = gap_for(site, self.gap);
+        self.with(site, |turns| {
+            if let Some(pause) = turns.pause.filter(|pause| pause.until > now) {
+                let left = pause.until.duration_since(now).as_secs() + 1;
+                let message = format!("the site blocked an earlier search; try again in {left} s");
+                return Err(Stop::new(Reason::Paused, message).at("open"));
             }
-            None => Ok(()),
-        }
+            // A start far in the future is from before the clock was set back.
+            let since = turns.last_start.map_or(gap, |last| now.duration_since(last).unsigned_abs());
+            if since >= gap && !gap.is_zero() {
+                turns.last_start = Some(now);
+            }
+            Ok(gap.checked_sub(since).filter(|wait| !wait.is_zero()))
+        })
+    }
+
+    /// The last pause, which may be over.
+    pub fn last_pause(&self, site: &Url) -> Option<Pause> {
+        self.with(site, |turns| turns.pause)
     }
 
     /// `retry_after` is the header's value: seconds, or a date.
     pub fn pause(&self, site: &Url, retry_after: Option<&str>) {
-        let until_date = |text: &str| {
-            jiff::fmt::rfc2822::parse(text).ok()?.timestamp().duration_since(Timestamp::now()).try_into().ok()
-        };
+        let now = Timestamp::now();
+        let until_date =
+            |text: &str| jiff::fmt::rfc2822::parse(text).ok()?.timestamp().duration_since(now).try_into().ok();
         let asked = retry_after
             .map(str::trim)
             .and_then(|text| text.parse().ok().map(Duration::from_secs).or_else(|| until_date(text)));
         if let Some(length) = asked.or((!is_own_machine(site)).then_some(PAUSE)) {
-            self.with(site, |turns| turns.paused_until = Some(Instant::now() + length.min(LONGEST_PAUSE)));
+            let pause = Pause { until: now + length.min(LONGEST_PAUSE), is_asked: asked.is_some() };
+            self.with(site, |turns| turns.pause = turns.pause.max(Some(pause)));
         }
     }
 }
@@ -84,17 +148,28 @@ impl Courtesy {
 mod tests {
     use super::*;
 
-    #[tokio::test(start_paused = true)]
-    async fn a_real_site_gets_a_gap_and_a_pause() {
-        let (courtesy, site, started) =
-            (Courtesy::default(), Url::parse("https://skylark.example/").unwrap(), Instant::now());
-        for _ in 0..3 {
-            courtesy.take_turn(&site).await.unwrap();
-        }
-        assert_eq!(started.elapsed(), 2 * GAP);
-        courtesy.pause(&site, Some("120"));
-        assert_eq!(courtesy.take_turn(&site).await.unwrap_err().reason, Reason::Paused);
-        tokio::time::advance(Duration::from_secs(121)).await;
-        assert_eq!(courtesy.take_turn(&site).await, Ok(()));
+    fn after(seconds: u64) -> Duration {
+        Duration::from_secs(seconds)
+    }
+
+    #[test]
+    fn a_real_site_gets_a_gap_and_a_pause_from_every_process() {
+        let (home, site) = (tempfile::tempdir().unwrap(), Url::parse("https://skylark.example/").unwrap());
+        let (process, now) = (|| Courtesy::new(&Settings::new(home.path().into())), Timestamp::now());
+        assert_eq!(process().try_turn(&site, now), Ok(None));
+        assert_eq!(process().try_turn(&site, now + after(2)), Ok(Some(after(3))));
+        assert_eq!(process().try_turn(&site, now + GAP), Ok(None));
+        process().pause(&site, Some("120"));
+        assert_eq!(process().try_turn(&site, now + after(119)).unwrap_err().reason, Reason::Paused);
+        assert_eq!(process().try_turn(&site, Timestamp::now() + after(121)), Ok(None));
+    }
+
+    #[test]
+    fn a_state_folder_that_cannot_be_written_costs_the_site_nothing() {
+        let (file, site) = (tempfile::NamedTempFile::new().unwrap(), Url::parse("https://skylark.example/").unwrap());
+        let (courtesy, now) = (Courtesy::new(&Settings::new(file.path().into())), Timestamp::now());
+        assert_eq!([(); 2].map(|()| courtesy.try_turn(&site, now)), [Ok(None), Ok(Some(GAP))]);
+        courtesy.pause(&site, None);
+        assert!(courtesy.try_turn(&site, now + after(500)).is_err());
     }
 }

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use serde::de::IgnoredAny;
 use url::Url;
 
+use super::pool::Lease;
 use super::{Engine, Examined, network_for};
-use crate::browser::Tab;
 use crate::domain::{Reason, Stop};
 use crate::index::{LONGEST_LOAD, Live, Scoring, Witness};
 use crate::page::{Call, Whose};
@@ -65,7 +65,7 @@ impl Engine {
         tokio::time::timeout(self.settings.deadline, work).await.map_err(late)?
     }
 
-    async fn load(&self, page: &Url) -> Result<Tab, Stop> {
+    async fn load(&self, page: &Url) -> Result<Lease, Stop> {
         let tab = self.pool.take(network_for(page)).await?;
         tab.open(page).await?;
         // A form may be drawn after the page has loaded.

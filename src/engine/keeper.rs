@@ -41,7 +41,7 @@ impl Keeper {
         let Some((reason, step)) = self.occasion(&run, outcome) else { return give_back(tab) };
         let trace = &run.witness.trace;
         let is_last_page_wanted = !is_answer || trace.is_slow(&trace.step()) && run.pictures.is_due();
-        run.witness.conclude(tab.as_ref().filter(|_| is_last_page_wanted));
+        run.witness.conclude(tab.as_deref().filter(|_| is_last_page_wanted));
         if !is_last_page_wanted {
             give_back(tab.take());
         }

@@ -18,9 +18,11 @@ use futures_util::FutureExt;
 use url::Url;
 
 pub use check::Checked;
+pub use courtesy::{Pause, gap_for, is_own_machine};
 pub use examined::{ElementError, Examined, Standing, Why};
 pub use examiner::Examiner;
 pub use inspect::Inspection;
+pub use pool::{Browsers, Recycling};
 pub use tune::{Target, TuneError, Tuning};
 
 use crate::act::Actor;
@@ -53,17 +55,26 @@ impl Engine {
     pub fn new(settings: Settings, lexicons: Arc<Lexicons>) -> Result<Engine, BrowserError> {
         // While the browser starts, there is time for the tables that the first page needs.
         std::thread::spawn(|| (Languages::prepare(), City::well_known_as("")));
-        let (pool, sites) = (Pool::new(&settings)?, Sites::new(&settings.home));
+        Engine::sharing(Arc::default(), settings, lexicons)
+    }
+
+    /// One of several engines that have their browsers in common. Closing one closes them for all.
+    pub fn sharing(
+        browsers: Arc<Browsers>,
+        settings: Settings,
+        lexicons: Arc<Lexicons>,
+    ) -> Result<Engine, BrowserError> {
+        let (pool, sites) = (Pool::new(browsers, &settings)?, Sites::new(&settings.home));
         let examiner = Arc::new(Examiner::new(&settings, lexicons.clone()));
         Ok(Engine {
             keeper: Keeper::new(&settings, examiner.clone()),
             examiner,
             has_valid_pins: Default::default(),
             reader: Reader::new(lexicons, settings.site.pins.clone()),
+            courtesy: Courtesy::new(&settings),
             settings,
             pool: Arc::new(pool),
             sites,
-            courtesy: Courtesy::default(),
         })
     }
 
@@ -82,6 +93,11 @@ impl Engine {
         self.pool.close().await;
     }
 
+    /// The last pause that a site was given, which may be over.
+    pub fn last_pause(&self, site: &Url) -> Option<Pause> {
+        self.courtesy.last_pause(site)
+    }
+
     /// Runs one search. Searches that run at once have a browser context each.
     pub async fn run(&self, site: &Url, query: &Query) -> Outcome {
         let paying =
@@ -89,7 +105,7 @@ impl Engine {
         let unpaid = paying.map_or(Ok(()), |step| {
             Ledger::new(&self.settings.home, site, query).check().map_err(|stop| stop.at(&step.id))
         });
-        if let Err(stop) = unpaid.and(self.courtesy.take_turn(site).await) {
+        if let Err(stop) = if unpaid.is_ok() { self.courtesy.take_turn(site).await } else { unpaid } {
             return Outcome::stopped(query.params.clone(), stop).without_secrets(&query.flow);
         }
         self.traced(site, Some(query), async |run, trace| {
@@ -186,6 +202,7 @@ impl Engine {
     async fn attempt(&self, site: &Url, query: &Query, memory: &SiteMemory, run: &Run) -> Result<Answer, Stop> {
         let trace = &*run.witness.trace;
         trace.begin("open");
+        trace.record().attempts += 1;
         let tab = run.hold(self.pool.take(network_for(site)).await?);
         let direct = self
             .settings
@@ -204,7 +221,7 @@ impl Engine {
         let result = flow::run(&mut actor, site, query, &self.settings, direct.is_some()).await;
         match &result {
             Ok(_) => {
-                if let Err(error) = self.sites.keep(site, &query.flow.name, &memory) {
+                if let Err(error) = self.sites.keep(site, &query.flow.name, &memory.after_success()) {
                     trace.note(format!("the hot cache was not saved: {error}"));
                 }
             }

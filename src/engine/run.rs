@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use url::Url;
 
 use super::Examiner;
-use crate::browser::Tab;
+use super::pool::Lease;
 use crate::config::{Languages, OFFER_PINS, Settings};
 use crate::domain::{Action, Flow, Outcome, Query, Secrets, Status};
 use crate::index::{Scoring, Witness};
@@ -24,7 +24,7 @@ pub struct Run {
     pub sample: Mark,
     /// When an answer last had pictures taken. They cost the browser time, so a site that answers has them seldom.
     pub pictures: Mark,
-    tab: Mutex<Option<Arc<Tab>>>,
+    tab: Mutex<Option<Arc<Lease>>>,
 }
 
 impl Run {
@@ -51,7 +51,7 @@ impl Run {
         }
     }
 
-    pub fn hold(&self, tab: Tab) -> Arc<Tab> {
+    pub fn hold(&self, tab: Lease) -> Arc<Lease> {
         self.tab().insert(Arc::new(tab)).clone()
     }
 
@@ -63,11 +63,11 @@ impl Run {
         self.release();
     }
 
-    pub fn release(&self) -> Option<Tab> {
+    pub fn release(&self) -> Option<Lease> {
         self.tab().take().and_then(Arc::into_inner)
     }
 
-    fn tab(&self) -> MutexGuard<'_, Option<Arc<Tab>>> {
+    fn tab(&self) -> MutexGuard<'_, Option<Arc<Lease>>> {
         self.tab.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

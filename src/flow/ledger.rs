@@ -1,14 +1,14 @@
 //! The record of payments. An entry is on disk before the click, and while it is there that trip is never paid for again.
 
-use std::fs::{DirBuilder, File};
+use std::fs::File;
 use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use actiondex_snapshot::fold;
 use sha2::{Digest, Sha256};
 use url::Url;
 
+use crate::config::create_private_folder;
 use crate::domain::{Money, Query, Reason, Stop, Value};
 
 pub struct Ledger {
@@ -53,7 +53,7 @@ impl Ledger {
     pub fn record(&self, total: Money) -> Result<(), Stop> {
         let write = || {
             let folder = self.entry.parent().unwrap_or(&self.entry);
-            DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+            create_private_folder(folder)?;
             let mut file = File::create_new(&self.entry)?;
             writeln!(
                 file,

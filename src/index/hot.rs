@@ -14,6 +14,8 @@ use super::Live;
 use crate::browser::BrowserError;
 
 const LOCATORS_PER_LABEL: NonZeroUsize = NonZeroUsize::new(5).unwrap();
+/// After this many searches at its own pace, a site is hurried again: it may have changed, or have failed by chance.
+const PATIENT_SEARCHES: u32 = 20;
 
 /// What is remembered of one site and flow.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -22,6 +24,8 @@ pub struct SiteMemory {
     labels: BTreeMap<String, Vec<Locator>>,
     /// Set once a search failed with its timers hurried and then passed without.
     pub needs_patience: bool,
+    #[serde(default)]
+    patient_searches: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,6 +37,11 @@ struct Locator {
 impl SiteMemory {
     pub fn empty(needs_patience: bool) -> SiteMemory {
         SiteMemory { needs_patience, ..SiteMemory::default() }
+    }
+
+    pub fn after_success(self) -> SiteMemory {
+        let patient_searches = (self.patient_searches + u32::from(self.needs_patience)) % PATIENT_SEARCHES;
+        SiteMemory { needs_patience: patient_searches > 0, patient_searches, ..self }
     }
 
     pub fn locators(&self) -> Vec<String> {
@@ -81,7 +90,7 @@ impl SiteMemory {
                     .collect(),
             )
         });
-        SiteMemory { labels: labels.collect(), needs_patience: self.needs_patience }
+        SiteMemory { labels: labels.collect(), ..*self }
     }
 }
 
@@ -132,6 +141,13 @@ impl Sites {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn patience_wears_off() {
+        let stored: SiteMemory = serde_json::from_str(r#"{"labels": {}, "needs_patience": true}"#).unwrap();
+        let memories = std::iter::successors(Some(stored), |memory| Some(memory.with([]).after_success()));
+        assert_eq!(memories.take(100).filter(|memory| memory.needs_patience).count(), PATIENT_SEARCHES as usize);
+    }
 
     #[test]
     fn keeps_the_last_five_locators_of_a_label_across_runs() {

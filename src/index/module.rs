@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use wasmtime::{Cache, CacheConfig, Config, Engine, Memory, ResourceLimiter, Store, Trap, TypedFunc};
 
-use crate::config::{ScorerFile, sha256};
+use crate::config::{ScorerFile, create_private_folder, sha256};
 
 const LARGEST_FILE: u64 = 16 << 20;
 const MOST_MEMORY: usize = 256 << 20;
@@ -84,8 +84,7 @@ impl Module {
         let mut kept = CacheConfig::new();
         kept.with_directory(std::path::absolute(cache)?).with_files_total_size_soft_limit(4 * LARGEST_FILE);
         // What is found there is run as it is, so nobody else may write there.
-        let is_private =
-            std::os::unix::fs::DirBuilderExt::mode(std::fs::DirBuilder::new().recursive(true), 0o700).create(cache);
+        let is_private = create_private_folder(cache);
         let cache = is_private.ok().and_then(|()| Cache::new(kept).ok());
         let engine = Engine::new(Config::new().epoch_interruption(true).wasm_multi_memory(false).cache(cache))?;
         let compiled = wasmtime::Module::new(&engine, &bytes)?;

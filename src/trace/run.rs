@@ -26,6 +26,7 @@ pub struct Record {
     pub steps: Vec<StepReport>,
     pub url: Option<String>,
     pub forms_sent: usize,
+    pub attempts: u32,
     /// What to report if the deadline passes now.
     pub on_timeout: Option<Stop>,
     /// The step at which the first attempt failed.
@@ -112,6 +113,7 @@ impl Trace {
             warnings: Vec::new(),
             url: record.url.take(),
             elapsed_ms: self.elapsed_ms(),
+            attempts: record.attempts,
         }
     }
 

@@ -1,15 +1,14 @@
 //! The traces in the state folder, a file each. Answers have a folder of their own, so they never crowd out a refusal.
 
-use std::fs::{self, DirBuilder, Metadata};
+use std::fs::{self, Metadata};
 use std::hash::{BuildHasher, RandomState};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::Timestamp;
 
 use super::{Recording, Summary, TraceError};
-use crate::config::{Retention, Settings, sha256};
+use crate::config::{Retention, Settings, create_private_folder, sha256};
 
 /// Each folder, with its share of the space in quarters.
 const REFUSALS: (&str, u64) = ("refusals", 3);
@@ -116,7 +115,7 @@ impl Mark {
 }
 
 fn create_folder_of(file: &Path) -> Result<(), TraceError> {
-    let created = DirBuilder::new().recursive(true).mode(0o700).create(file.parent().unwrap_or(file));
+    let created = create_private_folder(file.parent().unwrap_or(file));
     created.map_err(|cause| TraceError::Unwritable { path: file.into(), cause })
 }
 
