@@ -13,7 +13,7 @@ demo:
 
 test: lint release scorers
 	cargo test --locked --release
-	ACTIONDEX_BIN=target/release/actiondex node --test --test-concurrency=1 tests/flows/*.test.mjs tests/report/*.test.mjs
+	ACTIONDEX_BIN=target/release/actiondex node --test --test-concurrency=1 tests/flows/*.test.mjs tests/report/*.test.mjs tests/pages/*.test.mjs
 	$(JUDGE) --n 5 --seed test
 	$(JUDGE) --n 2 --seed test $(SITES)
 	$(JUDGE) --n 2 --seed test $(SITES) --scorer target/scorers/scorer.wasm --sites framed,mui-booking,hotel-range,bare-ko
@@ -41,6 +41,22 @@ accuracy: release
 # Every results fixture 50 times, while the other cores are kept busy by the same.
 soak: tools
 	ROUNDS=50 cargo test --locked --release --test suite results:: -- --test-threads 5
+
+.PHONY: soak-daemon kills bench-daemon
+SEARCHES ?= 10000
+DIRECT ?= 1
+KILLS ?= 100
+OFFERS ?= 10000000
+
+# These three give the daemon's figures in docs/performance.md.
+soak-daemon: tools
+	SEARCHES=$(SEARCHES) DIRECT=$(DIRECT) cargo test --locked --release --test suite daemon::endurance::soak -- --nocapture
+
+kills: tools
+	KILLS=$(KILLS) cargo test --locked --release --test suite daemon::endurance::sigkill -- --nocapture
+
+bench-daemon: tools
+	SEARCHES=$(SEARCHES) OFFERS=$(OFFERS) cargo bench --locked --bench daemon
 
 release: tools
 	cargo build --release --locked

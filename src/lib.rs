@@ -44,6 +44,8 @@ mod flow;
 
 pub mod engine;
 
+pub mod monitor;
+
 pub mod server;
 
 pub mod cli;

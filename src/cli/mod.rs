@@ -5,18 +5,24 @@ mod demo;
 mod desk;
 mod doctor;
 mod explain;
+mod history;
 mod inspect;
 mod options;
 mod print;
 mod run;
+mod serve;
+mod signals;
 mod traces;
 mod tune;
+mod watches;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::domain::{Reason, Status, Stop};
+
+use signals::Signals;
 
 const EXIT_CODES: &str = "Exit codes: 0 ok or no_results, 1 failed, 2 bad input, 3 needs_review, 4 blocked. \
                           A batch exits with its worst result: 1, then 4, then 3.";
@@ -48,6 +54,26 @@ enum Command {
     Demo(demo::Arguments),
     /// Check the browser and the state folder
     Doctor,
+    /// Write a commented watch file
+    Init(watches::WatchFile),
+    /// Show what a watch file would search, and whether that fits its sites' budgets
+    Plan(watches::PlanArguments),
+    /// Run the watches, with alerts, web pages and an HTTP API
+    Serve(serve::Arguments),
+    /// Show each watch's latest price, and each site's health
+    Status(history::Status),
+    /// Show the latest checks
+    History(history::History),
+    /// Print all checks as CSV or JSON Lines
+    Export(history::Export),
+    /// Copy the history to a file
+    Backup(history::Backup),
+    /// Send a test alert
+    Notify(watches::Notify),
+    /// Sign in to a site by hand, and keep the session for its watches
+    Login(watches::Login),
+    /// Print the token of the HTTP API and the web pages
+    Token,
 }
 
 /// From best to worst.
@@ -73,7 +99,7 @@ impl From<Status> for Exit {
 
 /// The `actiondex` binary.
 pub fn main() -> ExitCode {
-    finish("actiondex", async {
+    finish("actiondex", async |signals| {
         // A flow's parameters are flags, so the flow must be loaded before the arguments can be read in full.
         let loaded = run::Loaded::from_arguments()?;
         let command = Arguments::command().mut_subcommand("run", |run| run::with_flags(run, loaded.as_ref()));
@@ -85,29 +111,32 @@ pub fn main() -> ExitCode {
             Command::Replay(arguments) => traces::replay(arguments),
             Command::Tune(arguments) => tune::tune(arguments).await,
             Command::Check(arguments) => tune::check(arguments).await,
-            Command::Demo(arguments) => demo::run(arguments).await,
+            Command::Demo(arguments) => demo::run(arguments, signals).await,
             Command::Doctor => doctor::run().await,
+            Command::Init(arguments) => watches::init(arguments),
+            Command::Plan(arguments) => watches::plan(arguments),
+            Command::Serve(arguments) => serve::run(arguments, signals).await,
+            Command::Status(arguments) => history::status(arguments),
+            Command::History(arguments) => history::history(arguments),
+            Command::Export(arguments) => history::export(arguments),
+            Command::Backup(arguments) => history::backup(arguments),
+            Command::Notify(arguments) => watches::notify(arguments),
+            Command::Login(arguments) => watches::login(arguments).await,
+            Command::Token => serve::token(),
         }
     })
 }
 
 /// The `index-inspect` binary.
 pub fn index_inspect() -> ExitCode {
-    finish("index-inspect", inspect::run(inspect::Arguments::parse()))
+    finish("index-inspect", async |_| inspect::run(inspect::Arguments::parse()).await)
 }
 
 /// Runs a command to its end or to a signal. Either way the browser is dropped, and with it its profile.
-fn finish(program: &str, command: impl Future<Output = anyhow::Result<Exit>>) -> ExitCode {
-    use tokio::signal::unix::{SignalKind, signal};
+fn finish(program: &str, command: impl AsyncFnOnce(&Signals) -> anyhow::Result<Exit>) -> ExitCode {
     const SIGNALLED: u8 = 128;
-    let run = async {
-        let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-        tokio::select! {
-            exit = command => exit.map(Ok),
-            _ = interrupt.recv() => Ok(Err(SignalKind::interrupt())),
-            _ = terminate.recv() => Ok(Err(SignalKind::terminate())),
-        }
-    };
+    let signals = Signals::default();
+    let run = signals.or(command(&signals));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let exit =
         runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(run)).unwrap_or_else(|error: anyhow::Error| {

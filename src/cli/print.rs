@@ -56,13 +56,8 @@ pub fn steps(steps: &[StepReport]) -> String {
 }
 
 pub fn outcome(outcome: &Outcome) -> String {
-    let asked: Vec<_> = outcome
-        .params
-        .iter()
-        .map(|(name, value)| format!("{name}={}", value.as_str().map_or_else(|| value.to_string(), String::from)))
-        .collect();
-    let heading =
-        plain(format!("{}  {}  ({} ms)", name(outcome.status()), asked.join(" "), outcome.elapsed_ms).as_str());
+    let asked = crate::monitor::store::in_words(&outcome.params.clone().into());
+    let heading = plain(format!("{}  {}  ({} ms)", name(outcome.status()), asked, outcome.elapsed_ms).as_str());
     match &outcome.result {
         Err(stop) if outcome.steps.is_empty() => {
             format!("{heading}\n{} at {}: {}\n", name(stop.reason), stop.step, plain(&stop.message))

@@ -25,7 +25,7 @@ pub struct Arguments {
     /// The page with the form [default: the site file's]
     #[arg(long)]
     url: Option<String>,
-    /// A file with one JSON object of parameters per line, or - for standard input
+    /// A CSV file, or one with a JSON object of parameters per line; - is standard input
     #[arg(long, value_name = "FILE")]
     batch: Option<PathBuf>,
     /// How many searches of a batch run at once
@@ -130,7 +130,7 @@ pub async fn run(arguments: Arguments, loaded: Option<Loaded>, flags: Option<&Ar
         flow.params.keys().filter_map(|name| Some((name.clone(), flags.get_one::<String>(name)?.as_str().into())));
     let params: Params = given.collect();
     let queries = match &arguments.batch {
-        Some(file) => batch::queries(&read_text(file)?, &flow, &params),
+        Some(file) => batch::queries(&read_text(file)?, &flow, &params)?,
         None => vec![Ok(Query::new(flow, &params, Timestamp::now())?)],
     };
     queries.iter().flatten().try_for_each(|query| settings.site.results_url(&site, query).map(drop))?;

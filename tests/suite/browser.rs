@@ -9,17 +9,9 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::Html;
 use axum::routing::get;
 
-use crate::kit::{FLIGHT_FORM, Site, User, assert_ok, assert_refused, echo, eventually, offered, page, trip};
-
-/// The processes that have the user's state folder on their command line.
-fn browsers_of(user: &User) -> Vec<String> {
-    let profile = format!("--user-data-dir={}", user.home.path().display());
-    let processes = std::fs::read_dir("/proc").unwrap().flatten();
-    let own = processes.filter(|entry| {
-        std::fs::read(entry.path().join("cmdline")).is_ok_and(|line| crate::kit::text(&line).contains(&profile))
-    });
-    own.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect()
-}
+use crate::kit::{
+    FLIGHT_FORM, Site, User, assert_ok, assert_refused, browsers_of, echo, eventually, offered, page, trip,
+};
 
 fn profiles_of(user: &User) -> usize {
     std::fs::read_dir(user.home.path().join("profiles")).unwrap().count()

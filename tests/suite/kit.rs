@@ -100,6 +100,15 @@ impl User {
     }
 }
 
+/// The processes that have the user's state folder on their command line.
+pub fn browsers_of(user: &User) -> Vec<String> {
+    let profile = format!("--user-data-dir={}", user.home.path().display());
+    let processes = std::fs::read_dir("/proc").unwrap().flatten();
+    let own = processes
+        .filter(|entry| std::fs::read(entry.path().join("cmdline")).is_ok_and(|line| text(&line).contains(&profile)));
+    own.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect()
+}
+
 pub fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
 }

@@ -3,6 +3,7 @@
 mod booking;
 mod browser;
 mod cli;
+mod daemon;
 mod dates;
 mod forms;
 mod guard;

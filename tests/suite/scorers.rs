@@ -11,7 +11,7 @@ use url::Url;
 
 use crate::kit::*;
 
-fn built(name: &str) -> String {
+pub fn built(name: &str) -> String {
     let path = root().join(format!("target/scorers/{name}.wasm"));
     assert!(path.exists(), "run `make scorers` first");
     path.display().to_string()

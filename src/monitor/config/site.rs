@@ -1,0 +1,134 @@
+//! A site of the watch file: how to search it, and how much.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use secrecy::ExposeSecret;
+use url::Url;
+
+use super::{Context, file, require};
+use crate::config::{BUILT_IN_FLOWS, Lexicons, Settings, SiteFile, Visitor, load_flow};
+use crate::domain::{Action, Flow};
+use crate::engine::{gap_for, is_own_machine};
+use crate::monitor::Home;
+
+const PER_HOUR: u32 = 60;
+const PER_DAY: u32 = 1000;
+const LOOPBACK_CONCURRENCY: usize = 2;
+const LONGEST_DEADLINE_SECONDS: u64 = 3600;
+
+/// For the sites that have no words of their own.
+static BUILT_IN: LazyLock<Arc<Lexicons>> = LazyLock::new(Lexicons::built_in);
+
+pub struct Site {
+    pub name: String,
+    pub url: Url,
+    pub settings: Settings,
+    pub lexicons: Arc<Lexicons>,
+    pub limits: Limits,
+    pub notify: Option<Vec<String>>,
+    /// What may be run on it, by the name or path given: the built-in searches, and its watches' flows.
+    pub flows: BTreeMap<String, Arc<Flow>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub concurrency: usize,
+    pub gap: Duration,
+    pub per_hour: Option<u32>,
+    pub per_day: Option<u32>,
+}
+
+impl Site {
+    pub(super) fn new(
+        name: &str,
+        written: file::Site,
+        flows: &BTreeSet<&str>,
+        context: &mut Context<'_>,
+    ) -> Result<Site, String> {
+        let said = |error: crate::config::ConfigError| error.to_string();
+        let visitor = visitor(&written)?;
+        let own = written.file.map(|path| SiteFile::load(&context.file(path))).transpose().map_err(said)?;
+        own.iter().flat_map(|own| &own.scorer).for_each(|scorer| (context.reads)(&scorer.module));
+        let overlays: Vec<_> = written.lexicons.iter().map(|path| context.file(path)).collect();
+        let is_plain = own.is_none() && overlays.is_empty();
+        let own = own.unwrap_or_default();
+        let lexicons = if is_plain { BUILT_IN.clone() } else { Lexicons::load(&overlays, &own).map_err(said)? };
+        let url = written.url.map(|url| url.0).or(own.url.clone()).filter(|url| url.scheme().starts_with("http"));
+        let url = url.ok_or("`url` is missing; give the web address of the page with the form")?;
+
+        let mut loaded = BTreeMap::new();
+        for given in flows.iter().copied().chain(["flight-search", "hotel-search"]) {
+            let is_file = BUILT_IN_FLOWS.iter().all(|(own, _)| *own != given)
+                && (given.contains(['/', '.']) || context.folder.join(given).exists());
+            let source = if is_file { context.file(given).display().to_string() } else { given.into() };
+            loaded.insert(given.into(), only_reading(load_flow(&source, &lexicons.base()).map_err(said)?)?);
+        }
+        let deadline = written.deadline.map_or(context.base.deadline, |deadline| deadline.0);
+        require((1..=LONGEST_DEADLINE_SECONDS).contains(&deadline.as_secs()), "`deadline` is from 1s to 1h")?;
+        let (is_real, gap) = (!is_own_machine(&url), written.gap.map(|gap| gap.0));
+        let per_hour = written.per_hour.map(Into::into);
+        Ok(Site {
+            name: name.into(),
+            limits: Limits {
+                concurrency: written
+                    .concurrency
+                    .map_or(if is_real { 1 } else { LOOPBACK_CONCURRENCY }, |count| count.get().into()),
+                gap: gap_for(&url, gap),
+                per_hour: per_hour.or(is_real.then_some(PER_HOUR)),
+                // Who names an hourly budget means to get it.
+                per_day: written.per_day.map(Into::into).or((is_real && per_hour.is_none()).then_some(PER_DAY)),
+            },
+            url,
+            settings: Settings {
+                currency: written.currency.map(|code| code.0).or(own.currency),
+                site: own,
+                visitor,
+                session: Some(Home(context.base.home.clone()).session(name)),
+                load_media: written.load_media,
+                pay_up_to: None,
+                deadline,
+                gap,
+                ..context.base.clone()
+            },
+            lexicons,
+            notify: context.channels(written.notify)?,
+            flows: loaded,
+        })
+    }
+}
+
+fn visitor(written: &file::Site) -> Result<Visitor, String> {
+    let locale = written.locale.as_ref().map(|tag| tag.trim().replace('_', "-"));
+    let is_tag = |tag: &String| {
+        let is_part =
+            |part: &str| (2..=8).contains(&part.len()) && part.bytes().all(|byte| byte.is_ascii_alphanumeric());
+        tag.split('-').all(is_part) && tag.split('-').next().is_some_and(|language| language.len() <= 3)
+    };
+    require(locale.iter().all(is_tag), r#"`locale` is no language tag; write one such as "de-DE""#)?;
+    require(
+        written.user_agent.iter().all(|text| !text.contains(char::is_control)),
+        "`user_agent` has a control character",
+    )?;
+    Ok(Visitor {
+        proxy: written.proxy.as_ref().map(|proxy| proxy.0.expose_secret().parse()).transpose()?,
+        locale,
+        timezone: written.timezone.as_ref().and_then(|zone| zone.0.iana_name()).map(String::from),
+        user_agent: written.user_agent.clone(),
+        headed: written.headed,
+    })
+}
+
+fn only_reading(flow: Arc<Flow>) -> Result<Arc<Flow>, String> {
+    let (name, has) = (&flow.name, |action| flow.steps.iter().any(|step| step.action == action));
+    require(
+        has(Action::ReadOffers) && !has(Action::SelectOffer) && !has(Action::Pay),
+        format!("the flow {name} cannot be watched; use one that reads offers and does not book"),
+    )?;
+    require(
+        flow.params.values().all(|param| !param.secret),
+        format!("the flow {name} has a secret parameter, which history would keep; sign in with `actiondex login`"),
+    )?;
+    Ok(flow)
+}

@@ -1,0 +1,11 @@
+//! `actiondex serve`, with sites and hooks on loopback.
+
+mod alerts;
+mod api;
+mod commands;
+mod endurance;
+mod life;
+mod manners;
+mod reload;
+mod rig;
+mod visitors;
