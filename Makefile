@@ -2,21 +2,34 @@ export PATH := $(CURDIR)/target/tools/bin:$(CURDIR)/target/tools/python/bin:$(PA
 export PYTHONPATH := $(CURDIR)/target/tools/python
 
 JUDGE := benches/judge/judge.mjs --bin target/release/actiondex
+DEBUG_JUDGE := benches/judge/judge.mjs --bin target/debug/actiondex
 SITES := --from tests/fixtures/sites/index.mjs
 
-.PHONY: demo test lint bench accuracy soak release scorers tools
+.PHONY: demo test debug scripted lint bench accuracy soak release scorers tools
 
 # Serves the sample site and searches it.
 demo:
 	scripts/install.sh browser
 	cargo run --release --locked --quiet -- demo
 
-test: lint release scorers
-	cargo test --locked --release
-	ACTIONDEX_BIN=target/release/actiondex node --test --test-concurrency=1 tests/flows/*.test.mjs tests/report/*.test.mjs tests/pages/*.test.mjs
-	$(JUDGE) --n 5 --seed test
-	$(JUDGE) --n 2 --seed test $(SITES)
-	$(JUDGE) --n 2 --seed test $(SITES) --scorer target/scorers/scorer.wasm --sites framed,mui-booking,hotel-range,bare-ko
+# Two jobs at a time: installing waits on the network, and a search on its site.
+test:
+	scripts/install.sh browser
+	$(MAKE) -j2 tools debug
+	$(MAKE) lint scorers
+	cargo test --locked
+	$(MAKE) -j2 --output-sync sites-1 sites-2 scripted
+
+debug:
+	cargo test --locked --no-run
+
+sites-%:
+	$(DEBUG_JUDGE) --n 2 --seed test $(SITES) --shard $*/2
+
+scripted:
+	ACTIONDEX_BIN=target/debug/actiondex node --test --test-concurrency=1 tests/flows/*.test.mjs tests/report/*.test.mjs tests/pages/*.test.mjs
+	$(DEBUG_JUDGE) --n 5 --seed test
+	$(DEBUG_JUDGE) --n 2 --seed test $(SITES) --scorer target/scorers/scorer.wasm --sites framed,mui-booking,hotel-range,bare-ko
 
 lint: tools
 	cargo fmt --all --check
@@ -31,12 +44,12 @@ bench: release scorers
 	cargo bench --locked --bench engine
 	benches/inspect.mjs
 	$(JUDGE) --n 20 --baseline --no-shortcuts
-	$(JUDGE) --n 12 --baseline $(SITES) --sites mui-booking,flatpickr-booking
+	$(JUDGE) --n 20 --baseline --cold --first-try $(SITES) --sites mui-booking,flatpickr-booking
 
 # The figures of docs/accuracy.md.
 accuracy: release
 	$(JUDGE) --n 20
-	$(JUDGE) --n 5 --min-right 0.98 $(SITES)
+	$(JUDGE) --n 20 --min-right 0.98 $(SITES)
 
 # Every results fixture 50 times, while the other cores are kept busy by the same.
 soak: tools
