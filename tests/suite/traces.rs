@@ -42,10 +42,10 @@ fn a_refusal_keeps_its_page_its_picture_and_what_it_was_decided_with() {
 }
 
 #[test]
-fn a_page_that_hangs_until_the_deadline_leaves_a_trace() {
+fn a_page_that_hangs_at_every_try_leaves_a_trace() {
     let form = FLIGHT_FORM.replace("<button>", "<button onclick='for (;;);'>");
-    let (result, recording) = run(&User::new(), &airline_with(&form), &["--deadline", "5"]);
-    assert_refused(&result, "timeout");
+    let (result, recording) = run(&User::new(), &airline_with(&form), &["--deadline", "15"]);
+    assert_refused(&result, "browser");
     assert!(recording.snapshots.last().unwrap().labels.contains_key("submit_search"));
 }
 

@@ -73,7 +73,9 @@ fn soak() {
     }
     daemon.checked(total);
     eventually(|| daemon.descendants().iter().all(|&(_, state, _)| state != 'Z'));
-    let own = megabytes(daemon.id(), "status", "VmHWM:");
+    // An unoptimised program's own code is several times the size.
+    let code = if cfg!(debug_assertions) { megabytes(daemon.id(), "status", "RssFile:") } else { 0.0 };
+    let own = megabytes(daemon.id(), "status", "VmHWM:") - code;
     daemon.stop();
     eventually(|| browsers_of(&user).is_empty());
 
