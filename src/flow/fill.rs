@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use actiondex_snapshot::{Choice, Control, Focus, Tier};
+use actiondex_snapshot::{Candidate, Choice, Control, Focus, Reach, Tier};
 
 use super::plan::{Move, plan};
 use super::purchase::check_harmless;
@@ -23,18 +23,15 @@ const MOST_DEPTH: usize = 2;
 
 /// Returns the moment before the form was sent and the page then, unless it needed no sending.
 pub async fn fill_and_send(actor: &mut Actor<'_>, tasks: &mut [Task<'_>]) -> Result<Option<(Epoch, Arc<View>)>, Stop> {
-    let mut seeker = Seeker::default();
+    let (mut seeker, mut button) = (Seeker::default(), None);
     for _ in 0..MOST_MOVES_PER_STEP * tasks.len() {
         if seeker.switch_tab(actor, tasks).await? {
             continue;
         }
         let view = actor.view();
         let scene = Scene::whole(&view);
-        if let Some((submit, button)) =
-            tasks.last_mut().and_then(|last| scene.index.choose(&last.step.label).clear().map(|button| (last, button)))
-        {
-            submit.note(&scene, button);
-        }
+        // Once its fields show values in place of words, a form may no longer be known for one.
+        button = tasks.last().and_then(|last| scene.index.choose(&last.step.label).clear().cloned()).or(button);
         let states = tasks
             .iter_mut()
             .map(|task| (task.step.action != Action::Submit).then(|| widgets::inspect(task, &scene)))
@@ -53,7 +50,7 @@ pub async fn fill_and_send(actor: &mut Actor<'_>, tasks: &mut [Task<'_>]) -> Res
             {
                 return Ok(None);
             }
-            Move::Done => match send(actor, tasks, &scene).await {
+            Move::Done => match send(actor, tasks, &scene, button.as_ref()).await {
                 Ok(Ok(epoch)) => return Ok(Some((epoch, view.clone()))),
                 Ok(Err(next)) => next,
                 Err(Halt::Replan) => continue,
@@ -187,13 +184,21 @@ async fn set_within(
 }
 
 /// Sends the form in a batch of its own, or says what must happen first.
-async fn send(actor: &mut Actor<'_>, tasks: &mut [Task<'_>], scene: &Scene<'_>) -> Result<Result<Epoch, Move>, Halt> {
+async fn send(
+    actor: &mut Actor<'_>,
+    tasks: &mut [Task<'_>],
+    scene: &Scene<'_>,
+    earlier: Option<&Candidate>,
+) -> Result<Result<Epoch, Move>, Halt> {
     let at = tasks.len() - 1;
     let task = &mut tasks[at];
     begin(actor, task, 0)?;
-    let kept = task.kept(scene).filter(|_| scene.index.panel.is_none());
+    let is_usable = |own: &&Candidate| {
+        scene.index.controls.iter().any(|each| each.node == own.control.node && each.reach == Reach::Usable)
+    };
+    let kept = earlier.filter(is_usable).filter(|_| scene.index.panel.is_none() && task.form.is_some());
     let button = match scene.index.choose(&task.step.label) {
-        Choice::None if let Some(kept) = &kept => kept,
+        Choice::None if let Some(kept) = kept => kept,
         Choice::None => return Ok(Err(Move::Seek(at))),
         Choice::Clear(best) if best.tier == Tier::High || !task.is_near_payment => best,
         Choice::Clear(best) => {

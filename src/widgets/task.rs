@@ -208,7 +208,7 @@ impl<'q> Task<'q> {
         // A filled field shows its value and not its purpose, so the one that we acted on stays ours.
         // So does one that was in a form whose other fields have lost their words.
         let is_ours = self.attempts > 0 && self.duds.is_empty()
-            || scene.popup.is_none() && scene.index.panel.is_none() && self.form.is_some() && !self.step.optional;
+            || scene.popup.is_none() && scene.index.panel.is_none() && self.form.is_some() && self.step.param.is_some();
         let ours = self.found.as_ref().filter(|_| is_ours).and_then(|(old, _)| {
             let is_redrawn = scene.popup.is_none() && scene.view.page.get(old.control.node).is_none();
             let is_in_its_place = |new: &Control| {
@@ -257,12 +257,6 @@ impl<'q> Task<'q> {
             tag: node.tag().into(),
             rect: node.rect(),
         });
-    }
-
-    /// Its control as last found, if that is still there.
-    pub fn kept(&mut self, scene: &Scene<'_>) -> Option<Candidate> {
-        self.accept(scene, Choice::None).ok()?;
-        self.found.as_ref().map(|(candidate, _)| candidate.clone())
     }
 
     /// Forgets what was done on another form.
