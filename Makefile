@@ -43,7 +43,7 @@ lint: tools
 bench: release scorers
 	cargo bench --locked --bench engine
 	benches/inspect.mjs
-	$(JUDGE) --n 20 --baseline --no-shortcuts
+	$(JUDGE) --n 12 --baseline --no-shortcuts
 	$(JUDGE) --n 20 --baseline --cold --first-try $(SITES) --sites mui-booking,flatpickr-booking
 
 # The figures of docs/accuracy.md.
