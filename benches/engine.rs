@@ -49,7 +49,8 @@ fn page(nodes: usize) -> Page {
 /// Settings for the built-in scorer, and for the same as the module that `make scorers` builds.
 fn scorers(home: &Path) -> [(&'static str, Settings); 2] {
     let browser_args = vec!["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1".into()];
-    let native = Settings { home: home.into(), browser_args, ..Settings::from_environment().unwrap() };
+    let native =
+        Settings { home: home.into(), browser_args, shortcuts: false, ..Settings::from_environment().unwrap() };
     let mut wasm = native.clone();
     wasm.site.scorer = Some(ScorerFile { module: "target/scorers/scorer.wasm".into(), sha256: None });
     [("native", native), ("wasm", wasm)]

@@ -72,7 +72,7 @@ for (const [kind, button] of Object.entries({ 'every step sure': 'Search', 'an u
   const times = { 0: [], 200: [] };
   for (let round = 0; round < ROUNDS; round++) {
     for (const [megabytes, all] of Object.entries(times)) {
-      const { lines } = await run('actiondex', ['run', 'flight-search', '--url', site.url, '--batch', batch, '--json'], { ACTIONDEX_TRACE_MB: megabytes });
+      const { lines } = await run('actiondex', ['run', 'flight-search', '--url', site.url, '--batch', batch, '--json', '--no-shortcuts'], { ACTIONDEX_TRACE_MB: megabytes });
       all.push(...lines.map((result) => result.elapsed_ms));
     }
   }

@@ -12,6 +12,7 @@ use chromiumoxide_cdp::cdp::browser_protocol::fetch::{
     ContinueRequestParams, EventAuthRequired, EventRequestPaused, GetResponseBodyParams, RequestId,
 };
 use chromiumoxide_cdp::cdp::browser_protocol::inspector::EventTargetCrashed;
+use chromiumoxide_cdp::cdp::browser_protocol::network::ResourceType;
 use chromiumoxide_cdp::cdp::browser_protocol::page::{
     self, AddScriptToEvaluateOnNewDocumentParams, DialogType, EventFrameStartedLoading, EventFrameStoppedLoading,
     EventJavascriptDialogOpening, HandleJavaScriptDialogParams,
@@ -26,6 +27,7 @@ use chromiumoxide_cdp::cdp::js_protocol::runtime::{
 use tokio::sync::{mpsc, watch};
 
 use super::connection::{Connection, Event, ROOT};
+use super::posts::{Posts, site_of};
 use super::requests::Policy;
 use crate::page::{AGENT, CLOCK};
 
@@ -79,6 +81,7 @@ pub struct State {
     pub following: Following,
     pub dialogs: Vec<String>,
     pub bodies: Vec<String>,
+    pub posts: Posts,
     pub may_have_cached_data: bool,
     pub has_crashed: bool,
     /// The requests for which a password was asked.
@@ -119,6 +122,7 @@ impl Follower {
     fn handle(&self, event: &Event, state: &mut State, listener: &mpsc::WeakUnboundedSender<Event>) {
         let session = event.session.as_str();
         if let Some(paused) = event.of::<EventRequestPaused>() {
+            state.note_traffic(&paused);
             if self.policy.watches(&paused) {
                 return self.keep_body(session, paused.request_id);
             }
@@ -230,6 +234,18 @@ impl Follower {
 }
 
 impl State {
+    /// What a page posts to other sites in the background is for their statistics.
+    fn note_traffic(&mut self, paused: &EventRequestPaused) {
+        let is_page = paused.resource_type == ResourceType::Document && self.window(paused.frame_id.inner()).is_some();
+        let site = site_of(&paused.request.url);
+        if is_page || self.windows.iter().any(|window| site_of(&window.origin) == site) {
+            self.posts.note_request(&paused.request.method);
+        }
+        if is_page {
+            self.posts.note_document();
+        }
+    }
+
     fn window(&mut self, frame: &str) -> Option<&mut Window> {
         self.windows.iter_mut().find(|window| window.target == frame)
     }

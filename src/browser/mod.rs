@@ -5,6 +5,7 @@ mod events;
 mod input;
 mod launch;
 mod memory;
+mod posts;
 mod profile;
 mod recipe;
 mod requests;

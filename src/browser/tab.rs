@@ -19,6 +19,7 @@ use url::Url;
 
 use super::connection::{Connection, ROOT};
 use super::events::{Follower, Following, State, Window};
+use super::posts::{Posts, site_of};
 use super::requests::Policy;
 use super::{BrowserError, Input, Response, World};
 use crate::page::{Call, ELEMENT_OF, ENTRY};
@@ -78,15 +79,9 @@ impl Tab {
     /// The tab's own window or, once asked to follow, the last one that it opened on the same site.
     fn window<'s>(&self, state: &'s State) -> Option<&'s Window> {
         let own = state.windows.first()?;
-        let site = |origin: &str| {
-            let host = Url::parse(origin).ok()?.host_str()?.to_owned();
-            Some(
-                host.split_once('.').filter(|(_, rest)| rest.contains('.')).map_or(&*host, |(_, rest)| rest).to_owned(),
-            )
-        };
         let is_followed = |window: &&Window| match &state.following {
             Following::None => false,
-            Following::Sites(homes) => homes.iter().any(|home| site(home) == site(&window.origin)),
+            Following::Sites(homes) => homes.iter().any(|home| site_of(home) == site_of(&window.origin)),
             Following::Any => !window.origin.is_empty(),
         };
         state.windows[1..].iter().rfind(is_followed).or(Some(own))
@@ -145,6 +140,16 @@ impl Tab {
     /// The bodies of the watched responses since the last call.
     pub fn take_bodies(&self) -> Vec<String> {
         self.take(|state| &mut state.bodies)
+    }
+
+    /// Marks the moment at which a form is sent.
+    pub fn forget_traffic(&self) {
+        self.writer.send_modify(|state| (state.bodies, state.posts) = (Vec::new(), Posts::default()));
+    }
+
+    /// Whether the page is known to have come, since that moment, with nothing posted to its site.
+    pub fn is_addressable(&self) -> bool {
+        !self.state.borrow().posts.led_here()
     }
 
     fn take(&self, list: fn(&mut State) -> &mut Vec<String>) -> Vec<String> {

@@ -16,6 +16,7 @@ mod traces;
 mod tune;
 mod watches;
 
+use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
@@ -74,6 +75,8 @@ enum Command {
     Login(watches::Login),
     /// Print the token of the HTTP API and the web pages
     Token,
+    /// Print a script that completes commands and flags in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 /// From best to worst.
@@ -102,7 +105,8 @@ pub fn main() -> ExitCode {
     finish("actiondex", async |signals| {
         // A flow's parameters are flags, so the flow must be loaded before the arguments can be read in full.
         let loaded = run::Loaded::from_arguments()?;
-        let command = Arguments::command().mut_subcommand("run", |run| run::with_flags(run, loaded.as_ref()));
+        let command =
+            Arguments::command().mut_subcommand("run", |run| run::with_flags(run, loaded.iter().map(|own| &*own.flow)));
         let matches = command.get_matches();
         match Arguments::from_arg_matches(&matches)?.command {
             Command::Run(arguments) => run::run(arguments, loaded, matches.subcommand_matches("run")).await,
@@ -123,8 +127,20 @@ pub fn main() -> ExitCode {
             Command::Notify(arguments) => watches::notify(arguments),
             Command::Login(arguments) => watches::login(arguments).await,
             Command::Token => serve::token(),
+            Command::Completions { shell } => completions(shell),
         }
     })
+}
+
+/// For both binaries. The flags of `run` are those of the built-in flows.
+fn completions(shell: clap_complete::Shell) -> anyhow::Result<Exit> {
+    let (own, mut script) = (Arguments::command().mut_subcommand("run", run::with_built_in_flags), Vec::new());
+    for mut command in [own, inspect::Arguments::command()] {
+        let name = command.get_name().to_owned();
+        clap_complete::generate(shell, &mut command, name, &mut script);
+    }
+    std::io::stdout().write_all(&script)?;
+    Ok(Exit::Answered)
 }
 
 /// The `index-inspect` binary.

@@ -7,13 +7,14 @@ use std::sync::Arc;
 use anyhow::{Context, bail};
 use clap::{Arg, ArgMatches, Command};
 use futures_util::{StreamExt, stream};
+use indexmap::IndexMap;
 use indicatif::{ProgressBar, ProgressStyle};
 use jiff::Timestamp;
 use url::Url;
 
 use super::options::{Options, PriceOptions, address, load_words, money, start};
 use super::{Exit, batch, print};
-use crate::config::{Lexicons, Settings, SiteFile, load_flow, read_text};
+use crate::config::{BUILT_IN_FLOWS, Lexicons, Settings, SiteFile, load_flow, read_text};
 use crate::domain::{Action, Flow, Money, Outcome, Params, Query};
 
 const MOST_CONCURRENCY: i64 = 64;
@@ -37,7 +38,7 @@ pub struct Arguments {
     /// The most that --pay may pay, as in "450 USD"
     #[arg(long, value_name = "AMOUNT", requires = "pay", value_parser = money)]
     max_price: Option<Money>,
-    /// Never go to a results address that was learned. None is learned yet
+    /// Always go through the form, and never straight to a results address that was learned
     #[arg(long)]
     no_shortcuts: bool,
     #[command(flatten)]
@@ -56,7 +57,7 @@ pub struct Extract {
 pub struct Loaded {
     site: SiteFile,
     lexicons: Arc<Lexicons>,
-    flow: Arc<Flow>,
+    pub flow: Arc<Flow>,
 }
 
 impl Loaded {
@@ -95,10 +96,18 @@ impl Loaded {
     }
 }
 
-/// Adds a flag for each of the flow's parameters.
-pub fn with_flags(run: Command, loaded: Option<&Loaded>) -> Command {
-    let params = loaded.into_iter().flat_map(|loaded| &loaded.flow.params);
-    run.args(params.map(|(name, param)| {
+/// For completion, which cannot know the flow.
+pub fn with_built_in_flags(run: Command) -> Command {
+    let (names, lexicon): (Vec<_>, _) =
+        (BUILT_IN_FLOWS.iter().map(|&(name, _)| name).collect(), Lexicons::built_in().base());
+    let flows: Vec<_> = names.iter().filter_map(|name| load_flow(name, &lexicon).ok()).collect();
+    with_flags(run, flows.iter().map(Arc::as_ref)).mut_arg("flow", |flow| flow.value_parser(names))
+}
+
+/// Adds a flag for each of the flows' parameters.
+pub fn with_flags<'f>(run: Command, flows: impl Iterator<Item = &'f Flow>) -> Command {
+    let params: IndexMap<_, _> = flows.flat_map(|flow| &flow.params).collect();
+    run.args(params.into_iter().map(|(name, param)| {
         let default =
             param.default.as_ref().map(|value| format!(" [default: {}]", value.to_string().trim_matches('"')));
         let help =
@@ -121,8 +130,14 @@ pub async fn run(arguments: Arguments, loaded: Option<Loaded>, flags: Option<&Ar
         .as_deref()
         .or(site.url.as_ref().map(Url::as_str))
         .context("--url is missing; give the address of the page with the form")?;
-    let (site, settings) =
-        (address(url)?, Settings { pay_up_to: arguments.max_price, ..arguments.options.settings(site)? });
+    let (site, settings) = (
+        address(url)?,
+        Settings {
+            pay_up_to: arguments.max_price,
+            shortcuts: !arguments.no_shortcuts,
+            ..arguments.options.settings(site)?
+        },
+    );
     if arguments.pay && flow.steps.iter().all(|step| step.action != Action::Pay) {
         bail!("{} has no step that pays; leave out --pay", flow.name);
     }

@@ -26,6 +26,8 @@ pub struct Settings {
     /// What a bare `$`, `¥` or `kr` means where the page does not say.
     pub currency: Option<Currency>,
     pub site: SiteFile,
+    /// Whether results addresses are learned, and opened in place of the form.
+    pub shortcuts: bool,
     pub filter: Filter,
     /// The most that a `pay` step may pay. Unset, it only reads the total.
     pub pay_up_to: Option<Money>,
@@ -68,6 +70,7 @@ impl Settings {
             gap: None,
             currency: None,
             site: SiteFile::default(),
+            shortcuts: true,
             filter: Filter::default(),
             pay_up_to: None,
             deadline,

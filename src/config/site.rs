@@ -29,6 +29,8 @@ pub struct SiteFile {
     /// A template for the address of the results, which is then opened in place of the form.
     #[serde(deserialize_with = "template")]
     results_url: Option<String>,
+    /// Whether results addresses are learned. Unset, they are.
+    pub shortcuts: Option<bool>,
     /// CSS selectors, by label or by part of an offer.
     pub pins: BTreeMap<String, String>,
     pub feed: Option<Feed>,
@@ -151,6 +153,10 @@ impl SiteFile {
             let message = format!("there is no label `{name}`{} To define a new one, list its `controls`", hint(name));
             Err(self.source.error_at(&["lexicon", "labels", name], message))
         })
+    }
+
+    pub fn has_results_url(&self) -> bool {
+        self.results_url.is_some()
     }
 
     /// The address of a query's results, if there is a template. One without a host is taken from `site`.

@@ -210,6 +210,21 @@ pub enum Answer {
     Paid { offer: Box<Offer>, confirmed: Confirmed, receipt: String },
 }
 
+impl Answer {
+    pub fn offers(&self) -> &[Offer] {
+        match self {
+            Answer::Offers(offers, _) => offers,
+            Answer::Paid { offer, .. } => std::slice::from_ref(offer),
+            Answer::NoResults(_) => &[],
+        }
+    }
+
+    pub fn confirmed(&self) -> &Confirmed {
+        let (Answer::Offers(_, confirmed) | Answer::NoResults(confirmed) | Answer::Paid { confirmed, .. }) = self;
+        confirmed
+    }
+}
+
 /// A score as it is reported: to three decimals.
 pub fn rounded(score: f32) -> f64 {
     (f64::from(score) * 1000.0).round() / 1000.0
@@ -279,11 +294,7 @@ impl Outcome {
     }
 
     pub fn offers(&self) -> &[Offer] {
-        match &self.result {
-            Ok(Answer::Offers(offers, _)) => offers,
-            Ok(Answer::Paid { offer, .. }) => std::slice::from_ref(offer),
-            _ => &[],
-        }
+        self.result.as_ref().map_or(&[], Answer::offers)
     }
 
     pub fn receipt(&self) -> Option<&str> {
@@ -291,9 +302,7 @@ impl Outcome {
     }
 
     pub fn confirmed(&self) -> Option<&Confirmed> {
-        self.result.as_ref().ok().map(
-            |(Answer::Offers(_, confirmed) | Answer::NoResults(confirmed) | Answer::Paid { confirmed, .. })| confirmed,
-        )
+        self.result.as_ref().ok().map(Answer::confirmed)
     }
 }
 

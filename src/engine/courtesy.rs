@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use url::{Host, Url};
 
-use crate::config::{Settings, create_private_folder};
+use crate::config::{Settings, create_private_folder, file_name};
 use crate::domain::{Reason, Stop};
 
 /// Between the starts of two searches.
@@ -78,7 +78,7 @@ impl Courtesy {
     fn with<T>(&self, site: &Url, change: impl FnOnce(&mut Turns) -> T) -> T {
         let host =
             format!("{} {}", site.host_str().unwrap_or("file"), site.port_or_known_default().unwrap_or_default());
-        let name = host.replace(|c: char| !c.is_alphanumeric() && c != '.' && c != '-', "_") + ".json";
+        let name = file_name(&host);
         let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
         let (file, stored) = self.locked(&name).map_or((None, Turns::default()), |(file, turns)| (Some(file), turns));
         let unsaved = known.remove(&name).unwrap_or_default();

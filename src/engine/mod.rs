@@ -1,4 +1,4 @@
-//! One run from request to outcome: a tab, the hot cache, a retry, the deadline. Every interface searches through here.
+//! One run from request to outcome: a tab, the hot cache, shortcuts, a retry, the deadline. Every interface searches through here.
 
 mod check;
 mod courtesy;
@@ -9,6 +9,8 @@ mod keeper;
 mod pool;
 mod prepare;
 mod run;
+mod search;
+mod shortcut;
 mod tune;
 
 use std::panic::AssertUnwindSafe;
@@ -28,7 +30,7 @@ pub use tune::{Target, TuneError, Tuning};
 use crate::act::Actor;
 use crate::browser::{BrowserError, Network, Tab};
 use crate::config::{Languages, Lexicons, Settings};
-use crate::domain::{Action, Answer, City, Outcome, Query, Reason, Stop};
+use crate::domain::{Action, Answer, City, Outcome, Query, Reason, Status, Stop};
 use crate::flow::{self, Ledger};
 use crate::index::{Epoch, Live, Reader, SiteMemory, Sites};
 use crate::results::{Asked, harvest};
@@ -37,6 +39,7 @@ use courtesy::Courtesy;
 use keeper::Keeper;
 use pool::Pool;
 use run::Run;
+use shortcut::{Address, Shortcuts};
 
 pub struct Engine {
     settings: Settings,
@@ -47,6 +50,7 @@ pub struct Engine {
     /// Set once the browser has taken every pin for a selector.
     has_valid_pins: tokio::sync::OnceCell<()>,
     sites: Sites,
+    shortcuts: Shortcuts,
     courtesy: Courtesy,
 }
 
@@ -72,6 +76,7 @@ impl Engine {
             has_valid_pins: Default::default(),
             reader: Reader::new(lexicons, settings.site.pins.clone()),
             courtesy: Courtesy::new(&settings),
+            shortcuts: Shortcuts::new(&settings),
             settings,
             pool: Arc::new(pool),
             sites,
@@ -108,27 +113,7 @@ impl Engine {
         if let Err(stop) = if unpaid.is_ok() { self.courtesy.take_turn(site).await } else { unpaid } {
             return Outcome::stopped(query.params.clone(), stop).without_secrets(&query.flow);
         }
-        self.traced(site, Some(query), async |run, trace| {
-            let memory = self.sites.recall(site, &query.flow.name);
-            // A search can be sent twice. Any other form may have done something the first time.
-            let is_search = query.flow.steps.iter().any(|step| step.action == Action::ReadOffers);
-            let first = self.attempt(site, query, &memory, run).await;
-            let Some(stop) = first
-                .as_ref()
-                .err()
-                .filter(|stop| may_be_our_doing(stop.reason) && trace.record().forms_sent <= usize::from(is_search))
-            else {
-                return first;
-            };
-            trace.note(format!("{}; trying again at the page's own pace", stop.message));
-            trace.record().on_timeout = Some(stop.clone().at(&trace.step()));
-            run.give_up_attempt();
-            self.courtesy.take_turn(site).await?;
-            // A crash is not the site's doing, and says nothing of how to treat it.
-            let patient = SiteMemory::empty(stop.reason != Reason::Browser || memory.needs_patience);
-            self.attempt(site, query, &patient, run).await
-        })
-        .await
+        self.traced(site, Some(query), async |run, _| self.search(site, query, run).await).await
     }
 
     /// Reads the offers of a results page as it stands.
@@ -199,7 +184,15 @@ impl Engine {
         Ok(live)
     }
 
-    async fn attempt(&self, site: &Url, query: &Query, memory: &SiteMemory, run: &Run) -> Result<Answer, Stop> {
+    /// One visit to the site.
+    async fn attempt(
+        &self,
+        site: &Url,
+        query: &Query,
+        memory: &SiteMemory,
+        shortcut: Option<&Address>,
+        run: &Run,
+    ) -> Result<Answer, Stop> {
         let trace = &*run.witness.trace;
         trace.begin("open");
         trace.record().attempts += 1;
@@ -209,6 +202,7 @@ impl Engine {
             .site
             .results_url(site, query)
             .map_err(|error| Stop::new(Reason::BadInput, error.to_string()))?;
+        let direct = direct.or(shortcut.map(|own| own.url.clone()));
         let (live, memory) = match &direct {
             Some(results) => (self.open(&tab, results, None, Vec::new(), run).await?, memory.clone()),
             None => {
@@ -218,14 +212,16 @@ impl Engine {
             }
         };
         let mut actor = Actor { live, trace, hurry: !memory.needs_patience };
-        let result = flow::run(&mut actor, site, query, &self.settings, direct.is_some()).await;
+        let unsent = direct.map(|_| shortcut.map_or(&[][..], |own| &own.needed));
+        let result = flow::run(&mut actor, site, query, &self.settings, unsent).await;
         match &result {
             Ok(_) => {
                 if let Err(error) = self.sites.keep(site, &query.flow.name, &memory.after_success()) {
                     trace.note(format!("the hot cache was not saved: {error}"));
                 }
             }
-            Err(stop) if stop.reason.status() == crate::domain::Status::Blocked => {
+            // A site may turn away a visitor who skips its form, and no other.
+            Err(stop) if stop.reason.status() == Status::Blocked && (shortcut.is_none() || run.is_told_to_wait()) => {
                 self.courtesy.pause(site, tab.response().retry_after.as_deref())
             }
             Err(_) => {}
@@ -248,12 +244,6 @@ async fn refreshed(
     live.widen().await?;
     let labels: Vec<_> = query.flow.steps.iter().map(|step| step.label.clone()).collect();
     Ok(memory.updated(live, &labels).await.unwrap_or_else(|_| memory.clone()))
-}
-
-/// Whether a failure could come of hurrying the page, of a stale cache, or of a browser that died.
-fn may_be_our_doing(reason: Reason) -> bool {
-    use Reason::*;
-    matches!(reason, NotKept | NotOffered | QueryMismatch | NoOffers | Browser)
 }
 
 fn network_for(page: &Url) -> Network {

@@ -63,6 +63,12 @@ impl Run {
         self.release();
     }
 
+    pub fn is_told_to_wait(&self) -> bool {
+        const TOO_MANY_REQUESTS: u16 = 429;
+        let response = self.tab().as_ref().map(|tab| tab.response()).unwrap_or_default();
+        response.status == TOO_MANY_REQUESTS || response.retry_after.is_some()
+    }
+
     pub fn release(&self) -> Option<Lease> {
         self.tab().take().and_then(Arc::into_inner)
     }

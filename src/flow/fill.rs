@@ -227,7 +227,7 @@ async fn send(
     scene.view.page.get(button.control.handle).map_or(Ok(()), |node| check_harmless(scene.view, node))?;
     let (epoch, acts) = (actor.live.epoch(), [Act::click(button.control.handle)]);
     actor.live.tab.follow_windows_of(actor.live.home_of(button.control.handle).map(|(world, _)| world));
-    actor.live.tab.take_bodies();
+    actor.live.tab.forget_traffic();
     let form = actor.live.set_form(None);
     actor.notify(Notice::Submit);
     actor.trace.record().forms_sent += 1;

@@ -23,13 +23,14 @@ use crate::widgets::Task;
 pub use ledger::Ledger;
 use purchase::List;
 
-/// Carries out every step that applies. If the tab `is_past_form`, the first form is taken as sent.
+/// Carries out every step that applies. With `unsent`, the tab is past the first form, and the page must show those
+/// parameters besides all that are not defaults.
 pub async fn run(
     actor: &mut Actor<'_>,
     site: &Url,
     query: &Query,
     settings: &Settings,
-    is_past_form: bool,
+    unsent: Option<&[String]>,
 ) -> Result<Answer, Stop> {
     let steps: Vec<_> = query.flow.steps.iter().filter(|step| query.applies(step)).collect();
     let mut asked = Asked::of(query, settings);
@@ -41,9 +42,12 @@ pub async fn run(
         actor.trace.begin(&last.id);
         match last.action {
             // Nothing was read back, so the page must show all that was asked.
-            Action::Submit if is_past_form && number == 0 => {
+            Action::Submit if let Some(unsent) = unsent.filter(|_| number == 0) => {
                 let given = stage.iter().filter_map(|step| {
-                    step.param.clone().filter(|name| !query.is_default(name)).zip(Some(step.id.clone()))
+                    step.param
+                        .clone()
+                        .filter(|name| !query.is_default(name) || unsent.contains(name))
+                        .zip(Some(step.id.clone()))
                 });
                 needed.extend(given);
                 asked.date_order = actor.view().locale.date_order;

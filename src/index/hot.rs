@@ -1,10 +1,9 @@
 //! The hot cache: where each label was last found on a site. It only says where to look first; what is there is scored
 //! again like anything else, so losing the cache or finding it stale costs time and nothing more.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::path::Path;
 
 use lru::LruCache;
 use serde::{Deserialize, Serialize};
@@ -12,6 +11,7 @@ use url::Url;
 
 use super::Live;
 use crate::browser::BrowserError;
+use crate::config::Shelf;
 
 const LOCATORS_PER_LABEL: NonZeroUsize = NonZeroUsize::new(5).unwrap();
 /// After this many searches at its own pace, a site is hurried again: it may have changed, or have failed by chance.
@@ -95,46 +95,23 @@ impl SiteMemory {
 }
 
 /// Every site's memory, a file each in the state folder.
-pub struct Sites {
-    folder: PathBuf,
-    loaded: Mutex<HashMap<PathBuf, SiteMemory>>,
-}
+pub struct Sites(Shelf<SiteMemory>);
 
 impl Sites {
     pub fn new(home: &Path) -> Sites {
-        Sites { folder: home.join("hot"), loaded: Mutex::default() }
+        Sites(Shelf::new(home.join("hot")))
     }
 
-    fn file(&self, site: &Url, flow: &str) -> PathBuf {
-        let name = format!(
-            "{} {} {flow}",
-            site.host_str().unwrap_or("file"),
-            site.port_or_known_default().unwrap_or_default()
-        );
-        self.folder.join(name.replace(|c: char| !c.is_alphanumeric() && c != '.' && c != '-', "_") + ".json")
+    fn name(site: &Url, flow: &str) -> String {
+        format!("{} {} {flow}", site.host_str().unwrap_or("file"), site.port_or_known_default().unwrap_or_default())
     }
 
     pub fn recall(&self, site: &Url, flow: &str) -> SiteMemory {
-        let read =
-            |file: &PathBuf| serde_json::from_slice(&std::fs::read(file).unwrap_or_default()).unwrap_or_default();
-        self.loaded
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .entry(self.file(site, flow))
-            .or_insert_with_key(read)
-            .clone()
+        self.0.change(&Sites::name(site, flow), |memory| memory.clone()).0
     }
 
     pub fn keep(&self, site: &Url, flow: &str, memory: &SiteMemory) -> std::io::Result<()> {
-        let file = self.file(site, flow);
-        let before = self.loaded.lock().unwrap_or_else(PoisonError::into_inner).insert(file.clone(), memory.clone());
-        if before.as_ref() == Some(memory) {
-            return Ok(());
-        }
-        std::fs::create_dir_all(&self.folder)?;
-        let draft = tempfile::NamedTempFile::new_in(&self.folder)?;
-        std::fs::write(&draft, serde_json::to_vec_pretty(memory)?)?;
-        Ok(draft.persist(file).map(drop)?)
+        self.0.change(&Sites::name(site, flow), |kept| kept.clone_from(memory)).1
     }
 }
 

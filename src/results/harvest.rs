@@ -78,6 +78,8 @@ pub async fn harvest(actor: &mut Actor<'_>, epoch: Epoch, asked: &Asked) -> Resu
         first = reader.whole(PATIENCE, |_| true).await?;
     }
     let mut reading = first.ok_or_else(|| reader.nothing())?;
+    let landing = reader.actor.live.tab.is_addressable().then(|| reader.actor.view().url.clone());
+    reader.actor.trace.record().landing = landing;
     let is_contradicted = reading.is_contradicted();
     let findings = std::mem::take(&mut reading.findings);
     let (mut offers, mut listed, stated) = (reading.offers.clone(), reading.listed.clone(), reading.stated_count);

@@ -25,6 +25,8 @@ pub struct Record {
     pub events: Vec<TraceEvent>,
     pub steps: Vec<StepReport>,
     pub url: Option<String>,
+    /// The address of the first page of results, unless they came of a POST.
+    pub landing: Option<String>,
     pub forms_sent: usize,
     pub attempts: u32,
     /// What to report if the deadline passes now.

@@ -74,6 +74,10 @@ pub fn sheets<'v>(view: &'v View, near: Date) -> Vec<Sheet<'v>> {
     sheets
 }
 
+pub fn is_any_floating(view: &View) -> bool {
+    sheets(view, Date::ZERO).iter().any(Sheet::is_floating)
+}
+
 /// In a month that waits to slide in from the side.
 fn is_off_stage(day: Node<'_>) -> bool {
     // A popup may reach past the field that it hangs from.

@@ -7,7 +7,7 @@ use actiondex_snapshot::{
 };
 use jiff::civil::Date;
 
-use super::calendar::{Sheet, arrows, is_disabled, listed_month, sheets};
+use super::calendar::{Sheet, arrows, is_any_floating, is_disabled, listed_month, sheets};
 use super::date_parts::{assignments, entries};
 use super::date_pattern::Pattern;
 use super::field::{aim_at, click, enter, is_editable};
@@ -118,9 +118,7 @@ pub async fn drive(
     let part = before.page.get(control.node).and_then(|node| own_part(&before, node, &tasks[at].step.label));
     click(actor, part.filter(|part| part.is_seen()).map_or(aim_at(control), |part| Aim::at(part.id()))).await?;
     // An earlier step may have opened the calendar, which the click has then closed.
-    if is_floating(&before, date)
-        && in_use(&actor.view(), date, before.look).is_empty()
-        && !is_editable(&before, control)
+    if !is_editable(&before, control) && is_any_floating(&before) && in_use(&actor.view(), date, before.look).is_empty()
     {
         click(actor, aim_at(control)).await?;
     }
@@ -233,10 +231,6 @@ fn own_part<'v>(view: &View, field: Node<'v>, label: &str) -> Option<Node<'v>> {
         .or_else(|| caption().filter(|_| field.texts().count() > 2))
 }
 
-fn is_floating(view: &View, date: Date) -> bool {
-    sheets(view, date).iter().any(Sheet::is_floating)
-}
-
 /// A calendar may hold a choice that the form lacks, such as "One way".
 async fn choose_in_calendar(actor: &mut Actor<'_>, tasks: &mut [Task<'_>], date: Date, since: u32) -> Result<(), Halt> {
     let is_unseen = |task: &&mut Task<'_>| {
@@ -319,7 +313,7 @@ async fn pick_in_calendar(
 /// Turns the calendar to a day and clicks it. Returns the calendar's popup.
 async fn pick_day(actor: &mut Actor<'_>, date: Date, since: u32) -> Result<NodeId, Halt> {
     let refuse = |why: &str| Halt::from(Stop::new(Reason::NotOffered, format!("{date} {why}")));
-    let (month, mut arrow, mut has_scrolled) = (date.first_of_month(), 0, false);
+    let (month, mut arrow) = (date.first_of_month(), 0);
     for _ in 0..MOST_TURNS {
         let view = actor.view();
         let sheets = in_use(&view, date, since);
@@ -333,7 +327,7 @@ async fn pick_day(actor: &mut Actor<'_>, date: Date, since: u32) -> Result<NodeI
             let aim =
                 Aim { around: Some(cell.id()), witness: sheet.heading.map(|node| node.id()), ..Aim::at(number.id()) };
             click(actor, aim).await?;
-            // A list takes the first touch after a scroll for one that only stops it.
+            // A list takes the first touch after a scroll, ours or its own, for one that only stops it.
             let marks = |node: Node<'_>| {
                 node.subtree()
                     .map(|part| {
@@ -343,14 +337,14 @@ async fn pick_day(actor: &mut Actor<'_>, date: Date, since: u32) -> Result<NodeI
             };
             let has_reacted =
                 |now: &View| now.seen(cell.id()).is_none_or(|own| marks(own) != marks(cell)).then_some(());
-            if has_scrolled && actor.until(2 * PATIENCE, has_reacted).await?.is_none() {
+            let calendar = popup::around(sheet.grid);
+            let scrolls = sheet.grid.lineage().any(|outer| outer.has(Flags::SCROLLS) && calendar.contains(outer));
+            if scrolls && actor.until(2 * PATIENCE, has_reacted).await?.is_none() {
                 click(actor, aim).await?;
             }
-            let calendar = popup::around(sheet.grid).id();
-            return Ok(popup::followed(&actor.view(), &view, calendar).unwrap_or(calendar));
+            return Ok(popup::followed(&actor.view(), &view, calendar.id()).unwrap_or(calendar.id()));
         }
         let (forward, shown) = (month > last.month, (first.month, last.month));
-        has_scrolled |= first.grid.lineage().any(|outer| outer.has(Flags::SCROLLS));
         if let Some(heading) = listed_month(first, month, &view.locale)
             && actor.reveal(heading.id()).await?
         {

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use actiondex_snapshot::{Flags, Node, NodeId, Term, has_words};
 
-use super::calendar::{Sheet, sheets};
+use super::calendar::is_any_floating;
 use super::field::may_pay;
 use super::popup::{LONGEST_FADE, button};
 use crate::act::{Act, Actor};
@@ -49,8 +49,8 @@ const KEEPING: [Remedy; 4] =
 pub async fn clear(actor: &mut Actor<'_>, aim: Aim) -> Result<(), Stop> {
     actor.live.widen().await?;
     let started = Instant::now();
-    let has_calendar = sheets(&actor.view(), jiff::civil::Date::ZERO).iter().any(Sheet::is_floating);
-    let mut untried = if has_calendar { [&KEEPING[..], &REMEDIES].concat() } else { REMEDIES.to_vec() };
+    let mut untried =
+        if is_any_floating(&actor.view()) { [&KEEPING[..], &REMEDIES].concat() } else { REMEDIES.to_vec() };
     let (mut last_cover, mut has_seen_settings) = (None, false);
     while let Some(cover) = actor.obstacle(aim).await? {
         let view = actor.view();

@@ -83,11 +83,10 @@ pub async fn drive(actor: &mut Actor<'_>, task: &mut Task<'_>, control: &Control
         click(actor, Aim::at(cross)).await?;
     }
     let before = actor.view();
-    let revealed =
-        before.index().controls.iter().find(|each| each.node == control.node && control.reach == Reach::Hidden);
-    let control = revealed.unwrap_or(control);
+    let revealed = || before.index().controls.iter().find(|each| each.node == control.node);
+    let control = if control.reach == Reach::Hidden { revealed().unwrap_or(control) } else { control };
     click(actor, aim_at(control)).await?;
-    let mut list = List { control, place, since: before.look, ignored: Vec::new() };
+    let mut list = List { control, place, since: before.look, ignored: None };
     let input = actor.until(PATIENCE, |view| list.input(view)).await?;
     if input.is_none() && is_editable(&actor.view(), control) && task.attempts < MOST_FOCUS_ATTEMPTS {
         // A dialog that closes takes the focus back to where it was.
@@ -166,9 +165,9 @@ pub async fn drive(actor: &mut Actor<'_>, task: &mut Task<'_>, control: &Control
     click(actor, pick.aim).await?;
     // A heading may look like any other row.
     let is_ignored = |view: &View| view.seen(pick.aim.target).is_some() && shown(view, control) == typed;
-    list.ignored.push(pick.text.clone());
-    if let Some(next) =
-        list.pick(&actor.view()).filter(|next| is_ignored(&actor.view()) && next.fit >= Fit::MainAirport)
+    list.ignored = Some(pick.text.clone());
+    if is_ignored(&actor.view())
+        && let Some(next) = list.pick(&actor.view()).filter(|next| next.fit >= Fit::MainAirport)
         && actor.until(PATIENCE, |view| (!is_ignored(view)).then_some(())).await?.is_none()
     {
         click(actor, next.aim).await?;
@@ -229,8 +228,8 @@ struct List<'a> {
     control: &'a Control,
     place: &'a Place,
     since: u32,
-    /// The rows that were clicked to no effect.
-    ignored: Vec<String>,
+    /// The row that was clicked to no effect.
+    ignored: Option<String>,
 }
 
 impl List<'_> {
@@ -275,7 +274,7 @@ impl List<'_> {
         if rows.iter().any(|row| row.node.is_clickable()) {
             rows.retain(takes_click);
         }
-        rows.retain(|row| !self.ignored.contains(&row.text()));
+        rows.retain(|row| self.ignored.as_ref().is_none_or(|ignored| *ignored != row.text()));
         let mut texts: Vec<_> = rows.iter().map(suggestion::Row::text).collect();
         let (at, fit) = judge(view, self.place).best(&texts)?;
         let row = Some(rows[at].node.id());

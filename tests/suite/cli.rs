@@ -156,3 +156,19 @@ fn index_inspect_ranks_candidates_with_their_parts() {
     );
     assert!(index["elapsed_ms"].is_number() && text(&inspect(&[]).stdout).contains(r#""from" in label"#));
 }
+
+#[test]
+fn bash_completes_the_commands_flows_and_flags_of_both_programs() {
+    let user = User::new();
+    let script = user.write("completions.bash", user.actiondex(&["completions", "bash"]).stdout);
+    let completed = |line: &str| {
+        let ask = r#"source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
+            [[ $(complete -p "$1") =~ -F\ ([^ ]+) ]] && ${BASH_REMATCH[1]} "$1" "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[@]}""#;
+        let output = user.command("bash").args(["-c", ask, &script]).args(line.split(' ')).output().unwrap();
+        text(&output.stdout).trim().to_owned()
+    };
+    assert_eq!(completed("actiondex ser"), "serve");
+    assert_eq!(completed("actiondex run hot"), "hotel-search");
+    assert_eq!(completed("actiondex run hotel-search --check-i"), "--check-in");
+    assert_eq!(completed("index-inspect --wh"), "--why");
+}

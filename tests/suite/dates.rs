@@ -110,3 +110,18 @@ fn a_stay_may_be_asked_for_by_its_nights() {
     assert_eq!(User::new().batch("hotel-search", &site.url, &[stay], &[])[0]["status"], "no_results");
     assert_eq!(site.requests("/results?"), ["a=Porto&c=2037-02-27&n=3&e=1"]);
 }
+
+#[test]
+fn a_list_of_months_that_ignores_its_first_touch_is_not_taken_for_a_range() {
+    let days: String =
+        (1..=31).map(|day| format!(r#"<button type="button" onclick="pick({day})">{day}</button>"#)).collect();
+    let calendar = format!(
+        r#"<input name="c" id="c" readonly onclick="k.hidden = false; isRolling = true"></label>
+        <div id="k" hidden style="position:absolute;top:200px;width:240px;height:90px;overflow:auto"><b>March 2037</b><div>{days}</div></div>
+        <script>const pick = (day) => {{ if (!isRolling) {{ c.value = `2037-03-${{day}}`; k.hidden = true; }} isRolling = false; }};</script><label>"#
+    );
+    assert!(
+        sent(DEPART, &calendar, json!({"depart": "2037-03-13", "return": "2037-03-15"}))
+            .contains("c=2037-03-13&d=2037-03-15")
+    );
+}

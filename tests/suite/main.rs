@@ -14,6 +14,7 @@ mod party;
 mod places;
 mod results;
 mod scorers;
+mod shortcuts;
 mod site_files;
 mod traces;
 mod tuning;
