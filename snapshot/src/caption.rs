@@ -1,6 +1,6 @@
 //! Gathers the texts that say what a control is for, each with its source.
 
-use crate::control::{Draft, date_selects};
+use crate::control::{Draft, date_selects, is_declared};
 use crate::{Control, Flags, Kind, Node, Reach, Source};
 
 /// How many levels above a control its cell may reach.
@@ -133,7 +133,10 @@ fn attributes<'p>(draft: &Draft<'p>, cell: Node<'p>) -> impl Iterator<Item = (So
     let node = draft.node;
     let wrappers = node.lineage().skip(1).take_while(move |outer| cell.contains(*outer));
     let buttons = draft.steps.into_iter().flat_map(|(minus, plus)| [minus, plus]);
-    let icons = node.subtree().skip(1).take(MOST_TEXTS).filter(|part| !part.is_text());
+    // A field may have a button within it, whose "Clear" is not said of the field.
+    let is_own =
+        move |part: &Node<'_>| !part.is_text() && !(node.opens_popup() && (is_declared(*part) || !part.is_seen()));
+    let icons = node.subtree().skip(1).take(MOST_TEXTS).filter(is_own);
     let related = std::iter::once(node).chain(wrappers).chain(buttons).chain(icons);
     related.flat_map(move |each| {
         each.facts().attributes.iter().filter_map(move |(name, value)| {

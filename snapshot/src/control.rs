@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Flags, Lexicon, Node, NodeId, caption, stepper};
+use crate::{Flags, Lexicon, Node, NodeId, Term, caption, stepper};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -129,7 +129,7 @@ pub fn controls(root: Node<'_>, lexicon: &Lexicon) -> Vec<Control> {
             let is_part = is_declared(whole) || is_value() || !is_declared(node) && whole.text() == node.text();
             if is_part {
                 continue;
-            } else if has_words(node) {
+            } else if has_words(node) && !(whole.opens_popup() && lexicon.reads(Term::Close, node)) {
                 wrappers.push(outer);
             }
         }

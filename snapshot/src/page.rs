@@ -105,7 +105,7 @@ impl Page {
     }
 
     /// The nodes at these positions in document order.
-    pub fn between(&self, span: std::ops::Range<usize>) -> impl Iterator<Item = Node<'_>> {
+    pub fn between(&self, span: std::ops::Range<usize>) -> impl DoubleEndedIterator<Item = Node<'_>> {
         (span.start..span.end.min(self.entries.len())).map(|at| Node { page: self, at })
     }
 

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use crate::evidence::Claim;
 use crate::fold::{fold, fold_identifier};
 use crate::lexicon::{LabelId, Role};
-use crate::{Control, Kind, Lexicon, Node, Reach, Source};
+use crate::{Control, Flags, Kind, Lexicon, Node, Reach, Source};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Panel<'p> {
@@ -140,7 +140,9 @@ fn around<'p>(
 /// Whether the panel's heading, its name or its last button says that it is, say, a flight status form.
 fn has_other_purpose(panel: Node<'_>, form: usize, controls: &[Control], lexicon: &Lexicon) -> bool {
     let is_title = |node: &Node<'_>| node.is_heading() && node.is_seen();
-    let before = panel.page().nodes().take(panel.order()).rev().find(is_title);
+    // A heading with a field after it is that field's.
+    let is_field = |node: &Node<'_>| node.has(Flags::EDITABLE) && node.is_seen();
+    let before = panel.page().between(0..panel.order()).rev().take_while(|node| !is_field(node)).find(is_title);
     let above = before.filter(|heading| heading.rect().distance(panel.rect()) <= MOST_HEADING_DISTANCE);
     let within = |control: &&Control| panel.page().get(control.node).is_some_and(|node| panel.contains(node));
     let own: Vec<_> = controls.iter().filter(within).filter(|control| control.reach != Reach::Hidden).collect();

@@ -4,6 +4,7 @@
 //! turns the page or reads it.
 
 mod fill;
+mod guess;
 mod ledger;
 mod plan;
 mod purchase;
@@ -15,7 +16,7 @@ use url::Url;
 
 use crate::act::Actor;
 use crate::config::Settings;
-use crate::domain::{Action, Answer, Confirmed, Query, Reason, Step, Stop, Value};
+use crate::domain::{Action, Answer, Confirmed, Query, Reason, Status, Step, Stop, Value};
 use crate::index::{Epoch, View};
 use crate::page::Whose;
 use crate::results::{Asked, Harvest, harvest, site_error, turned_away};
@@ -57,7 +58,14 @@ pub async fn run(
                 tasks.iter_mut().for_each(|task| task.form = task.form.filter(|_| number == 0));
                 let sent = fill::fill_and_send(actor, &mut tasks).await;
                 actor.trace.record().steps.extend(tasks.iter().filter_map(Task::report));
-                if let Some((moment, view)) = sent? {
+                // What went wrong on a field that was only a guess is beside the point.
+                let unfound = |stop: Stop| {
+                    let own = tasks.iter().find(|task| task.step.id == actor.trace.step());
+                    own.and_then(|task| task.before_guess.clone())
+                        .filter(|_| stop.reason.status() == Status::NeedsReview)
+                        .unwrap_or(stop)
+                };
+                if let Some((moment, view)) = sent.map_err(unfound)? {
                     (epoch, asked.form_page) = (moment, view.page.root().map(Node::text).unwrap_or_default());
                 }
                 let unsure = tasks.iter().filter(|task| task.is_unsure());

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use actiondex_snapshot::{Control, Kind, Node, NodeId, Reach, Term, Tier};
 
+use super::guess::by_position;
 use crate::act::Actor;
 use crate::domain::{Action, Reason, Stop};
 use crate::index::View;
@@ -85,7 +86,12 @@ impl Seeker {
             self.has_declined |= appeared.is_none();
             return Ok(Found::Change);
         }
-        Err(missing(&view, task, &state, has_form))
+        let stop = missing(&view, task, &state, has_form);
+        let may_guess = stop.reason == Reason::NotFound && task.may_be_guessed();
+        let guess = by_position(&view, tasks, at).filter(|_| may_guess).ok_or(stop.clone())?;
+        actor.trace.note(format!("{}; trying the field that stands in its place", stop.message));
+        tasks[at].take_guess(&Scene::whole(&view), &guess, stop);
+        Ok(Found::Change)
     }
 
     /// Leaves a look-alike, such as the form for flight and hotel together, for the tab beside it. Returns whether it did.

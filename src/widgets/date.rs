@@ -127,8 +127,9 @@ pub async fn drive(
     let takes_keys = |view: &View| {
         view.focused_field().is_some_and(|field| view.page.get(control.node).is_some_and(|own| own.contains(field)))
     };
+    // A field may show what was typed and never tell its form, so a search that is tried again turns to the calendar.
     let by_keys = takes_keys(&actor.view())
-        && stated.is_some() != is_retry
+        && (stated.is_some() && actor.hurry) != is_retry
         && !is_shared(&Scene::whole(&before), &tasks[at].step.label, control);
     if !by_keys && open_calendar(actor, control, date, before.look).await? {
         return match pick_in_calendar(actor, tasks, at, control, before.look).await {

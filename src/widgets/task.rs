@@ -44,6 +44,8 @@ pub struct Task<'q> {
     pub askable: Vec<String>,
     /// Whether a results page can show that it was done on the right control.
     is_verifiable: bool,
+    /// Where its control is a guess, why there was none to be sure of.
+    pub before_guess: Option<Stop>,
     /// Its control as last found, and as last read.
     found: Option<(Candidate, StepReport)>,
     spot: Option<Spot>,
@@ -191,6 +193,7 @@ impl<'q> Task<'q> {
                     .filter(|other| other.action.ends_stage())
                     .nth(1)
                     .is_some_and(|next| next.action == Action::ReadOffers),
+            before_guess: None,
             found: None,
             spot: None,
         }
@@ -207,7 +210,7 @@ impl<'q> Task<'q> {
     pub fn accept(&mut self, scene: &Scene<'_>, choice: Choice<'_>) -> Result<Control, State> {
         // A filled field shows its value and not its purpose, so the one that we acted on stays ours.
         // So does one that was in a form whose other fields have lost their words.
-        let is_ours = self.attempts > 0 && self.duds.is_empty()
+        let is_ours = (self.attempts > 0 || self.before_guess.is_some()) && self.duds.is_empty()
             || scene.popup.is_none() && scene.index.panel.is_none() && self.form.is_some() && self.step.param.is_some();
         let ours = self.found.as_ref().filter(|_| is_ours).and_then(|(old, _)| {
             let is_redrawn = scene.popup.is_none() && scene.view.page.get(old.control.node).is_none();
@@ -239,6 +242,15 @@ impl<'q> Task<'q> {
         };
         self.note(scene, &candidate);
         Ok(candidate.control)
+    }
+
+    pub fn may_be_guessed(&self) -> bool {
+        self.is_verifiable && self.form.is_some() && self.found.is_none()
+    }
+
+    pub fn take_guess(&mut self, scene: &Scene<'_>, guess: &Candidate, otherwise: Stop) {
+        self.note(scene, guess);
+        (self.before_guess, self.is_doubtful) = (Some(otherwise), true);
     }
 
     /// Records the control that is being read.

@@ -125,3 +125,16 @@ fn a_list_of_months_that_ignores_its_first_touch_is_not_taken_for_a_range() {
             .contains("c=2037-03-13&d=2037-03-15")
     );
 }
+
+#[test]
+fn a_field_that_shows_a_typed_date_and_keeps_it_from_its_form_gets_it_from_the_calendar() {
+    let days: String =
+        (1..=31).map(|day| format!(r#"<button type="button" onclick="pick({day})">{day}</button>"#)).collect();
+    let field = format!(
+        r#"<input id="m" placeholder="DD/MM/YYYY" onclick="k.hidden = false" onchange="k.hidden = true"></label><input type="hidden" name="c" id="c">
+        <div id="k" hidden style="position:absolute;top:200px;width:240px"><b>March 2037</b><div>{days}</div></div><script>
+        const pick = (day) => {{ c.value = `2037-03-${{day}}`; m.value = `${{day}}/03/2037`; k.hidden = true; }};
+        document.forms[0].onsubmit = () => Boolean(c.value);</script><label>"#
+    );
+    assert!(sent(DEPART, &field, json!({"depart": "2037-03-13"})).contains("c=2037-03-13"));
+}

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::kit::{ORIGIN, sent};
+use crate::kit::{FLIGHT_FORM, ORIGIN, assert_ok, assert_refused, search, sent};
 
 #[test]
 fn the_exact_suggestion_is_picked_and_not_the_first() {
@@ -67,4 +67,28 @@ fn a_chip_that_hides_its_input_is_removed_first() {
         sent(&format!("<label>From {ORIGIN}</label>"), &format!("<div>{picker}</div>"), json!({}))
             .starts_with("a=SFO&")
     );
+}
+
+#[test]
+fn fields_in_unknown_words_are_tried_by_position_and_the_results_must_confirm_them() {
+    let form = FLIGHT_FORM.replace(">From <", ">Whence <").replace(">To <", ">Whither <");
+    let (result, site) = search(&form, json!({}));
+    assert_ok(&result);
+    assert!(site.requests("/results?")[0].starts_with("a=San+Francisco+%28SFO%29&b=New+York"));
+    assert_refused(&search(&form.replace(r#"name="a""#, r#"name="x""#), json!({})).0, "unconfirmed");
+    assert_refused(&search(&form.replace("San Francisco (SFO)", "Window"), json!({})).0, "not_found");
+}
+
+#[test]
+fn neither_a_clear_button_in_a_field_nor_the_heading_of_the_form_before_it_hides_the_form() {
+    let status = r#"<form><h3>Flight status</h3><input aria-label="Number"></form><form action="/results">"#;
+    let field = r#"<div role="combobox" aria-label="From" onclick="l.hidden = false"><span id="t">Choose</span> <i role="button" aria-label="Clear">x</i></div>
+      <input type="hidden" name="a" id="a"><ul id="l" hidden style="position:absolute;background:#fff"
+        onclick="t.textContent = a.value = event.target.textContent; l.hidden = true"><li>Boston (BOS)<li>San Francisco (SFO)</ul>"#;
+    let form = FLIGHT_FORM
+        .replace(r#"<form action="/results">"#, status)
+        .replace(&format!("<label>From {ORIGIN}</label>"), field);
+    let (result, _) = search(&form, json!({}));
+    assert_ok(&result);
+    assert_eq!(result["steps"][0]["tier"], "high");
 }
