@@ -1,6 +1,7 @@
 //! Gathers the texts that say what a control is for, each with its source.
 
-use crate::control::{Draft, date_selects, is_declared};
+use crate::control::{Draft, is_declared};
+use crate::date_parts::date_selects;
 use crate::{Control, Flags, Kind, Node, Reach, Source};
 
 /// How many levels above a control its cell may reach.
@@ -11,6 +12,7 @@ const MOST_CELL_EXTRA_HEIGHT: f32 = 90.0;
 const NEARBY_NODES: usize = 40;
 const MOST_PIXELS_BESIDE: f32 = 160.0;
 const MOST_PIXELS_ABOVE: f32 = 40.0;
+const MOST_PIXELS_TO_UNIT: f32 = 12.0;
 /// A text longer than this is prose, not a name.
 const MOST_BYTES: usize = 160;
 /// A control with more texts than this is a card, named by the first few.
@@ -63,6 +65,12 @@ impl<'p> Surroundings<'p> {
                 let nearest = self.nearest_free_text(cell, is_bare);
                 captions.extend(nearest.filter(|&text| draft.kind != Kind::Button || !self.names_another(text, cell)));
             }
+            // A select of bare numbers may be followed by their unit: 1▾泊.
+            let is_numbered = node.facts().options.first().is_some_and(|option| option.parse::<u8>().is_ok());
+            let is_unit = |text: &Node<'_>| {
+                text.facts().text.trim().chars().count() == 1 && text.rect().distance(node.rect()) < MOST_PIXELS_TO_UNIT
+            };
+            captions.extend(is_numbered.then(|| self.nearest_free_text(cell, true)).flatten().filter(is_unit));
             let source = if is_bare { Source::Label } else { Source::Caption };
             captions.iter().for_each(|text| add(source, &text.facts().text));
         }

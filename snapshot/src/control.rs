@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::date_parts::{date_boxes, date_selects};
 use crate::{Flags, Lexicon, Node, NodeId, Term, caption, stepper};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -114,9 +115,11 @@ pub fn controls(root: Node<'_>, lexicon: &Lexicon) -> Vec<Control> {
     for node in root.subtree() {
         let Some(kind) = kind_of(node) else { continue };
         while open.pop_if(|outer| !drafts[*outer].node.contains(node)).is_some() {}
-        if open.last().is_some_and(|&outer| is_segmented(drafts[outer].node))
-            && matches!(kind, Kind::Text | Kind::Select)
-        {
+        let is_segment = || {
+            open.last().is_some_and(|&outer| is_segmented(drafts[outer].node))
+                || kind == Kind::Select && drafts.last().is_some_and(|last| date_selects(last.node).contains(&node))
+        };
+        if matches!(kind, Kind::Text | Kind::Select) && is_segment() {
             continue;
         } else if is_field(node) {
             wrappers.extend(open.iter().filter(|_| is_drawn(node) && !node.has(Flags::GONE) || kind == Kind::Toggle));
@@ -215,7 +218,7 @@ fn kind_of(node: Node<'_>) -> Option<Kind> {
             "submit" | "button" | "image" | "reset" | "file" | "range" => Kind::Button,
             _ => Kind::Text,
         },
-        ("select", _) => Kind::Select,
+        ("select", _) if date_selects(node).is_empty() => Kind::Select,
         ("textarea", _) | (_, "textbox" | "searchbox") => Kind::Text,
         _ if node.has(Flags::EDITABLE) || is_segmented(node) => Kind::Text,
         (_, "checkbox" | "radio" | "switch" | "tab" | "option" | "menuitemradio") => Kind::Toggle,
@@ -243,50 +246,8 @@ fn is_segmented(node: Node<'_>) -> bool {
         || !date_boxes(node).is_empty()
 }
 
-/// The selects of a date that is chosen in two or three of them, if this is the lowest node around them.
-pub fn date_selects(node: Node<'_>) -> Vec<Node<'_>> {
-    const MOST_NODES: usize = 30;
-    if !(3..=MOST_NODES).contains(&node.span().len()) || !node.is_seen() {
-        return Vec::new();
-    }
-    let fields: Vec<_> = node.subtree().filter(|&part| is_field(part)).collect();
-    let has_days = |select: &Node<'_>| {
-        select.facts().options.len() <= 32
-            && select.facts().options.iter().any(|option| option.trim_end_matches(['日', '일', '.']) == "28")
-    };
-    let is_date = matches!(fields[..], [first, .., last] if first.shared_with(last) == node)
-        && fields.len() <= 3
-        && fields.iter().all(|field| field.tag() == "select")
-        && fields.iter().filter(|select| has_days(select)).count() == 1;
-    if is_date { fields } else { Vec::new() }
-}
-
-/// The inputs of a date that is typed into three small ones in a row, if this is the lowest node around them.
-pub fn date_boxes(node: Node<'_>) -> Vec<Node<'_>> {
-    const MOST_NODES: usize = 30;
-    const WIDEST: f32 = 90.0;
-    if !(4..=MOST_NODES).contains(&node.span().len()) || !node.is_seen() {
-        return Vec::new();
-    }
-    let boxes: Vec<_> = node.subtree().filter(|&part| is_field(part) && part.is_seen()).collect();
-    let is_box = |part: &Node<'_>| {
-        part.tag() == "input"
-            && part.has(Flags::EDITABLE)
-            && part.rect().width <= WIDEST
-            && part.rect().same_row(boxes[0].rect())
-    };
-    let is_separator =
-        |text: Node<'_>| text.facts().text.chars().all(|c| !c.is_alphabetic() || "年月日년월일".contains(c));
-    let is_date = matches!(boxes[..], [first, _, last] if first.shared_with(last) == node)
-        && boxes.iter().all(is_box)
-        && node.texts().count() >= 2
-        && node.texts().all(is_separator)
-        && !node.subtree().any(|part| part.tag() == "button");
-    if is_date { boxes } else { Vec::new() }
-}
-
 /// Holds a value of its own, whatever is around it.
-fn is_field(node: Node<'_>) -> bool {
+pub(crate) fn is_field(node: Node<'_>) -> bool {
     matches!(node.tag(), "input" | "select" | "textarea") || node.has(Flags::EDITABLE)
 }
 

@@ -8,6 +8,7 @@
 
 mod caption;
 mod control;
+mod date_parts;
 mod evidence;
 mod fold;
 mod geometry;
@@ -25,7 +26,8 @@ mod terms;
 mod weights;
 mod why;
 
-pub use control::{Control, Kind, Reach, Source, controls, date_boxes, date_selects, has_words};
+pub use control::{Control, Kind, Reach, Source, controls, has_words};
+pub use date_parts::{date_boxes, date_selects};
 pub use evidence::Evidence;
 pub use fold::{find_word, fold, fold_identifier, fold_letters, has_word, plain_digits, stands_alone};
 pub use geometry::Rect;

@@ -93,13 +93,12 @@ impl Place {
 
     fn new(asked: &str, airport: Option<&'static Airport>, city: Option<&'static City>) -> Place {
         let names = match city {
-            Some(city) => {
-                // "City" ends the official name, and not the one in use: 경주시.
-                let bare = city
-                    .names()
-                    .filter_map(|name| name.strip_suffix(['市', '시']).filter(|rest| rest.chars().count() > 1));
-                city.names().chain(bare).map(fold).filter(|name| name.len() >= SHORTEST_NAME).collect()
-            }
+            Some(city) => city
+                .names()
+                .chain(city.names().filter_map(without_rank))
+                .map(fold)
+                .filter(|name| name.len() >= SHORTEST_NAME)
+                .collect(),
             None => {
                 vec![fold(airport.map_or(asked, |airport| airport.name).split([',', '，']).next().unwrap_or_default())]
             }
@@ -157,7 +156,8 @@ impl Place {
             return vec![name.split([',', '，']).next().unwrap_or_default().to_owned()];
         };
         let in_script = |script: std::ops::RangeInclusive<char>| {
-            city.names().filter(|name| name.starts_with(|c| script.contains(&c))).min_by_key(|name| name.len())
+            let names = city.names().filter(|name| name.starts_with(|c| script.contains(&c)));
+            names.map(|name| without_rank(name).unwrap_or(name)).min_by_key(|name| name.len())
         };
         let local = match language {
             "zh" => city.han_name(),
@@ -186,6 +186,13 @@ impl Place {
         }
         spellings
     }
+}
+
+/// An official name has a word such as "city" or "district", which the one in use has not: 경주시, อำเภอหัวหิน.
+fn without_rank(name: &str) -> Option<&str> {
+    let leading = ["อำเภอเมือง", "อำเภอ", "จังหวัด", "เทศบาลนคร", "เทศบาลเมือง"];
+    let rest = name.strip_suffix(['市', '시']).or_else(|| leading.iter().find_map(|rank| name.strip_prefix(rank)));
+    rest.filter(|rest| rest.chars().count() > 1)
 }
 
 fn city_named(asked: &str, with_towns: bool) -> Option<&'static City> {
@@ -226,6 +233,11 @@ mod tests {
         assert_eq!(codes("Portland"), "PDX");
         assert_eq!(codes("Portland, ME"), "PWM");
         assert_eq!(codes("London, Canada"), "YXU");
+    }
+
+    #[test]
+    fn a_city_is_typed_without_its_rank() {
+        assert_eq!(Place::area("Hua Hin").spellings("th")[0], "หัวหิน");
     }
 
     #[test]

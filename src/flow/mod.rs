@@ -11,7 +11,7 @@ mod purchase;
 mod seek;
 mod witness;
 
-use actiondex_snapshot::{Node, fold, has_word};
+use actiondex_snapshot::{Node, Tier, fold, has_word};
 use url::Url;
 
 use crate::act::Actor;
@@ -68,7 +68,11 @@ pub async fn run(
                 if let Some((moment, view)) = sent.map_err(unfound)? {
                     (epoch, asked.form_page) = (moment, view.page.root().map(Node::text).unwrap_or_default());
                 }
-                let unsure = tasks.iter().filter(|task| task.is_unsure());
+                let is_found =
+                    |id: &String| tasks.iter().any(|task| task.step.id == *id && task.tier() == Some(Tier::High));
+                let is_needless =
+                    |task: &Task<'_>| task.attempts == 0 && task.step.needless_after.as_ref().is_some_and(is_found);
+                let unsure = tasks.iter().filter(|task| task.is_unsure() && !is_needless(task));
                 needed.extend(
                     unsure.flat_map(|task| task.witnesses().into_iter().map(|param| (param, task.step.id.clone()))),
                 );

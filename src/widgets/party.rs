@@ -69,6 +69,7 @@ pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>, wanted: u32) -> Result<St
     let now = value(&control);
     let is_number = shown(scene.view, &control).trim().chars().all(|c| c.is_ascii_digit());
     let is_typed = is_editable(scene.view, &control) && is_number && scene.node(&control)?.role() != "combobox";
+    let is_untouched = task.attempts == 0 && !task.is_set && scene.popup.is_none() && task.nth.is_none();
     Ok(match (control.kind, control.steps, now) {
         (Kind::Select, ..) => {
             let options = &scene.node(&control)?.facts().options;
@@ -87,6 +88,8 @@ pub fn inspect(task: &mut Task<'_>, scene: &Scene<'_>, wanted: u32) -> Result<St
                 )
             }
         }
+        // "3 travellers", as a page comes, may be two adults and a child.
+        _ if now == Some(wanted) && wanted > 1 && is_opener(&control) && is_untouched => State::Opens(control),
         _ if now == Some(wanted) => State::Holds,
         (_, None, Some(now))
             if task.is_set_out_of_sight

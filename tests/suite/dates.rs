@@ -51,6 +51,18 @@ fn a_date_in_three_selects_is_set() {
 }
 
 #[test]
+fn three_selects_of_a_date_may_share_their_box_with_another_field() {
+    let options = |last: u32| (1..=last).map(|number| format!("<option>{number}")).collect::<String>();
+    let selects = format!(
+        r#"Depart <select name="y"><option>2036<option>2037</select><select name="m">{}</select><select name="c">{}</select>"#,
+        options(12),
+        options(31)
+    );
+    let form = FLIGHT_FORM.replace(&format!("<label>Depart {DEPART}</label>"), &selects);
+    assert!(search(&form, json!({})).1.requests("/results?")[0].contains("y=2037&m=3&c=9"));
+}
+
+#[test]
 fn a_disabled_day_is_reported_and_not_swapped() {
     let days: String = (1..=31)
         .map(|day| format!(r#"<button type="button" {}>{day}</button>"#, if day == 9 { "disabled" } else { "" }))

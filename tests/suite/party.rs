@@ -72,3 +72,11 @@ fn a_popup_that_forgets_as_it_closes_is_confirmed_or_refused() {
     assert!(site.requests("/results?")[0].contains("&e=3&"));
     assert_refused(&popup("").0, "not_kept");
 }
+
+#[test]
+fn a_party_of_the_right_size_that_the_page_came_with_is_still_looked_into() {
+    let popup = r#"<button type="button" onclick="k.hidden = false">3 passengers</button>
+      <span id="k" hidden style="position:absolute;top:150px;background:#fff"><label>Adults <select name="e"><option>1<option selected>2<option>3</select></label>
+      <label>Children <select name="young"><option>0<option selected>1</select></label><button type="button" onclick="k.hidden = true">Done</button></span>"#;
+    assert!(sent(ADULTS, popup, json!({"adults": 3})).contains("&e=3&young=0&"));
+}

@@ -82,7 +82,8 @@ pub fn address(visits: &[Visit], query: &Query, is_strict: bool) -> Option<Addre
         let is_known = |place: &Spelled| places(visits).any(|own| own.asked == place.asked);
         Some(Address {
             url: Url::parse(&url).ok()?,
-            needed: needed.into_iter().cloned().collect(),
+            // A page that names the children where there are some says that there are none by leaving them out.
+            needed: needed.into_iter().filter(|&param| wanted[param] != Given::Count(0)).cloned().collect(),
             has_known_places: wanted.values().filter_map(Given::place).all(is_known),
         })
     })
