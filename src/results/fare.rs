@@ -60,6 +60,7 @@ pub fn fares<'s, 'v>(sheet: &'s Sheet<'v>, rows: &[Node<'v>], asked: &Asked) -> 
         ));
     }
     all.iter_mut().for_each(|row| row.retain(|each| !each.is_for_other));
+    all.iter_mut().zip(rows).try_for_each(|(amounts, &row)| reassign_basis(amounts, row))?;
     mark_multiples(&mut all, asked);
     // An amount that is the same in most rows, beside a higher one that is not, is a fee whatever it is called.
     let values: Vec<_> = all.iter().flatten().map(|each| each.price.amount.value).collect();
@@ -121,6 +122,38 @@ pub fn fares<'s, 'v>(sheet: &'s Sheet<'v>, rows: &[Node<'v>], asked: &Asked) -> 
         keep_stays(rows, &mut fares)?;
     }
     Ok(fares)
+}
+
+/// In "$305" above "total, incl. $40 in fees", the total is not $40. Nor is it ever less than the amount that stands out.
+fn reassign_basis(amounts: &mut [Labelled<'_, '_>], row: Node<'_>) -> Result<(), Stop> {
+    for at in 0..amounts.len() {
+        let Labelled { price, basis, may_be_part, is_extra, .. } = amounts[at];
+        let is_above = |other: &Labelled<'_, '_>| {
+            !other.is_extra
+                && !other.is_copay
+                && other.price.amount.sign.text == price.amount.sign.text
+                && other.price.amount.value > price.amount.value
+                && other.price.size >= price.size
+                && (other.basis == Basis::Unknown || may_be_part)
+        };
+        let Some(main) = amounts.iter().position(is_above).filter(|_| basis != Basis::Unknown && !is_extra) else {
+            continue;
+        };
+        let main_price = amounts[main].price;
+        if may_be_part || basis == Basis::Total && is_small(price, main_price.amount.value) {
+            (amounts[at].is_extra, amounts[at].basis) = (true, Basis::Unknown);
+            if amounts[main].basis == Basis::Unknown
+                && main_price.line + 1 >= price.line
+                && main_price.line <= price.line
+            {
+                amounts[main].basis = basis;
+            }
+        } else if basis == Basis::Total && main_price.size > LARGER * price.size {
+            let message = format!("a row's total is less than the amount that stands out: \"{}\"", row.text());
+            return Err(Stop::new(Reason::UnclearPrice, message));
+        }
+    }
+    Ok(())
 }
 
 /// Where every row with two amounts has one that is the party's or the stay's multiple of the other, that is the total.

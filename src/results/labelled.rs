@@ -26,6 +26,8 @@ pub struct Labelled<'s, 'v> {
     pub basis: Basis,
     /// A saving, a fee or an instalment.
     pub is_extra: bool,
+    /// Its nearest words are those of a fee or a saving, whatever else its line says.
+    pub may_be_part: bool,
     /// The cash part of a price in points.
     pub is_copay: bool,
     /// It is for another cabin than the one asked.
@@ -184,7 +186,9 @@ pub fn label<'s, 'v>(
     let has = |option: &String| named.contains(&option.as_str());
     let is_for_other =
         asked.choices.iter().any(|choice| !has(&choice.value) && lexicon.options_of(&choice.label).iter().any(has));
-    Labelled { price, basis, is_extra, is_copay, is_for_other }
+    let may_be_part = basis_of(&nearby[1]) == Basis::Unknown
+        && (lexicon.mentions(Term::NotFare, &nearby[1]) || lexicon.mentions(Term::Including, &before));
+    Labelled { price, basis, is_extra, may_be_part, is_copay, is_for_other }
 }
 
 /// The labels of which a text is about nothing but a plain name: "Business Saver", and not "First bag free".

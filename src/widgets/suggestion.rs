@@ -44,9 +44,11 @@ fn row_around(text: Node<'_>) -> Node<'_> {
     let small = || outer().take_while(|node| node.rect().height <= TALLEST_ROW);
     let is_repeated = |node: &Node<'_>| {
         let is_twin = |other: Node<'_>| {
+            // The marking of what was typed cuts each row's text into another number of parts.
+            let is_same_class = node.attribute("class").is_some_and(|own| other.attribute("class") == Some(own));
             other.tag() == node.tag()
                 && other.first_class() == node.first_class()
-                && other.children().count() == node.children().count()
+                && (is_same_class || other.children().count() == node.children().count())
         };
         node.has(Flags::BLOCK)
             && node.parent().is_some_and(|list| list.children().any(|other| other != *node && is_twin(other)))

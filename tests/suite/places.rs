@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::kit::{FLIGHT_FORM, ORIGIN, assert_ok, assert_refused, search, sent};
+use crate::kit::{FLIGHT_FORM, HOTEL_FORM, ORIGIN, User, airline_with, assert_ok, assert_refused, search, sent};
 
 #[test]
 fn the_exact_suggestion_is_picked_and_not_the_first() {
@@ -91,4 +91,16 @@ fn neither_a_clear_button_in_a_field_nor_the_heading_of_the_form_before_it_hides
     let (result, _) = search(&form, json!({}));
     assert_ok(&result);
     assert_eq!(result["steps"][0]["tier"], "high");
+}
+
+#[test]
+fn rows_in_which_the_typed_text_is_marked_are_told_apart() {
+    let picker = r#"<input id="t"><input type="hidden" name="a" id="a"></label><div id="l" style="position:absolute;background:#fff"></div><label><script>
+      t.oninput = () => (l.innerHTML = '<div><div class="row"><u>Lisbon</u> Airport</div><div class="row"><u>Lisbon</u></div></div>');
+      l.onclick = (event) => { t.value = a.value = event.target.closest('.row').textContent; l.innerHTML = ''; };</script>"#;
+    let site =
+        airline_with(&HOTEL_FORM.replace(r#"<select name="a"><option><option>Lisbon<option>Porto</select>"#, picker));
+    let stay = json!({"destination": "Lisbon", "check_in": "2037-03-09", "check_out": "2037-03-12"});
+    User::new().batch("hotel-search", &site.url, &[stay], &[]);
+    assert!(site.requests("/results?")[0].starts_with("a=Lisbon&"));
 }
