@@ -4,6 +4,7 @@
 # What apt does not have in a usable form goes into target/tools, which the Makefile puts on PATH.
 set -eu
 TOOLS="$PWD/target/tools"
+LAYA_SERVE_VERSION=0.2.1
 NODE_VERSION=22.14.0
 CONDA_RUST_VERSION=1.96
 
@@ -68,6 +69,8 @@ tools() {
     npm install --global --prefix "$TOOLS" "node@$NODE_VERSION"
   fi
   [ -x "$TOOLS/python/bin/mypy" ] || python3 -m pip install -q --target "$TOOLS/python" ruff mypy
+  # Speaks Jev's protocol. Without its extras it has no model, and needs none of PyTorch.
+  [ -d "$TOOLS/laya/laya_serve" ] || python3 -m pip install -q --no-compile --target "$TOOLS/laya" "laya-serve==$LAYA_SERVE_VERSION"
 }
 
 "$1"

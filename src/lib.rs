@@ -32,6 +32,8 @@ pub mod browser;
 
 pub mod trace;
 
+mod jev;
+
 mod index;
 
 mod act;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use etcetera::BaseStrategy;
 
-use super::{ConfigError, SiteFile, Visitor};
+use super::{ConfigError, Hosts, JevSettings, SiteFile, Visitor};
 use crate::domain::money::Currency;
 use crate::domain::{Filter, Money};
 
@@ -36,6 +36,10 @@ pub struct Settings {
     /// Whether an answer keeps its trace, as a refusal always does.
     pub always_trace: bool,
     pub traces: Retention,
+    /// The only hosts whose pages and frames are loaded. Unset, all are.
+    pub hosts: Option<Hosts>,
+    /// Unset, close calls are put to nobody.
+    pub jev: Option<JevSettings>,
 }
 
 /// How much of the traces on disk is kept.
@@ -76,6 +80,8 @@ impl Settings {
             deadline,
             always_trace: false,
             traces: Retention::new(Retention::DEFAULT_MEGABYTES, Retention::DEFAULT_DAYS),
+            hosts: None,
+            jev: None,
         }
     }
 
@@ -102,6 +108,7 @@ impl Settings {
             number("ACTIONDEX_TRACE_DAYS", Retention::DEFAULT_DAYS)?,
         );
         let browser = variable("ACTIONDEX_BROWSER").map(PathBuf::from);
-        Ok(Settings { browser, browser_args, traces, ..Settings::new(home) })
+        let jev = JevSettings::from_variables(|name| std::env::var(name).ok())?;
+        Ok(Settings { browser, browser_args, traces, jev, ..Settings::new(home) })
     }
 }

@@ -18,7 +18,8 @@ pub use gazetteer::{Airport, City};
 pub use locale::{DateOrder, Locale, LocaleData};
 pub use money::Money;
 pub use outcome::{
-    Answer, Basis, Confirmed, Details, Finding, Offer, Outcome, Reason, Status, StepReport, Stop, TraceEvent, rounded,
+    Answer, Basis, Confirmed, Details, Finding, Offer, Outcome, Reason, Ruling, Status, StepReport, Stop, TraceEvent,
+    rounded,
 };
 pub use place::{Place, PlaceError};
 pub use query::{Params, Query, QueryError, Value};

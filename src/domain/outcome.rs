@@ -240,6 +240,36 @@ pub struct StepReport {
     pub control: String,
     /// What it showed when it was read back; for a place, the suggestion that was picked.
     pub value: String,
+    /// Where Jev chose the control.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub jev: Option<Ruling>,
+}
+
+/// Jev's answer to a close call.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ruling {
+    /// The name of an option of the menu.
+    pub choice: String,
+    pub probability: f64,
+    pub confidence: f64,
+    /// Its probability less that of the next option.
+    pub margin: f64,
+    pub model: String,
+    /// Whether it was given to an earlier search.
+    pub cached: bool,
+}
+
+impl Ruling {
+    /// The option that leaves the step to a person.
+    pub const DELEGATE: &str = "delegate";
+}
+
+impl std::fmt::Display for Ruling {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Ruling { choice, probability, confidence, margin, cached, .. } = self;
+        let when = if *cached { " earlier" } else { "" };
+        write!(f, "Jev chose {choice}{when} (probability {probability}, confidence {confidence}, margin {margin})")
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

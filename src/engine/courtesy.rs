@@ -11,9 +11,9 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use url::{Host, Url};
+use url::Url;
 
-use crate::config::{Settings, create_private_folder, file_name};
+use crate::config::{Settings, create_private_folder, file_name, is_own_machine};
 use crate::domain::{Reason, Stop};
 
 /// Between the starts of two searches.
@@ -43,16 +43,6 @@ pub struct Pause {
     pub until: Timestamp,
     /// Whether the site named that time.
     pub is_asked: bool,
-}
-
-/// Default limits protect real sites, and do not apply to these.
-pub fn is_own_machine(site: &Url) -> bool {
-    match site.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
-        None => true,
-    }
 }
 
 /// The gap that a site gets, unless one is `given`.
@@ -132,11 +122,7 @@ impl Courtesy {
     /// `retry_after` is the header's value: seconds, or a date.
     pub fn pause(&self, site: &Url, retry_after: Option<&str>) {
         let now = Timestamp::now();
-        let until_date =
-            |text: &str| jiff::fmt::rfc2822::parse(text).ok()?.timestamp().duration_since(now).try_into().ok();
-        let asked = retry_after
-            .map(str::trim)
-            .and_then(|text| text.parse().ok().map(Duration::from_secs).or_else(|| until_date(text)));
+        let asked = retry_after.and_then(crate::config::retry_after);
         if let Some(length) = asked.or((!is_own_machine(site)).then_some(PAUSE)) {
             let pause = Pause { until: now + length.min(LONGEST_PAUSE), is_asked: asked.is_some() };
             self.with(site, |turns| turns.pause = turns.pause.max(Some(pause)));

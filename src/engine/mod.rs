@@ -19,8 +19,9 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 use url::Url;
 
+pub use crate::config::is_own_machine;
 pub use check::Checked;
-pub use courtesy::{Pause, gap_for, is_own_machine};
+pub use courtesy::{Pause, gap_for};
 pub use examined::{ElementError, Examined, Standing, Why};
 pub use examiner::Examiner;
 pub use inspect::Inspection;
@@ -33,6 +34,7 @@ use crate::config::{Languages, Lexicons, Settings};
 use crate::domain::{Action, Answer, City, Outcome, Query, Reason, Status, Stop};
 use crate::flow::{self, Ledger};
 use crate::index::{Epoch, Live, Reader, SiteMemory, Sites};
+use crate::jev::Jev;
 use crate::results::{Asked, harvest};
 use crate::trace::Trace;
 use courtesy::Courtesy;
@@ -52,6 +54,7 @@ pub struct Engine {
     sites: Sites,
     shortcuts: Shortcuts,
     courtesy: Courtesy,
+    jev: Option<Jev>,
 }
 
 impl Engine {
@@ -77,6 +80,7 @@ impl Engine {
             reader: Reader::new(lexicons, settings.site.pins.clone()),
             courtesy: Courtesy::new(&settings),
             shortcuts: Shortcuts::new(&settings),
+            jev: Jev::new(&settings),
             settings,
             pool: Arc::new(pool),
             sites,
@@ -146,7 +150,7 @@ impl Engine {
         let fault =
             |_| Err(Stop::new(Reason::Internal, "actiondex has a fault that this page brings out; please report it"));
         let guarded = AssertUnwindSafe(work).catch_unwind().map(|result| result.unwrap_or_else(fault));
-        let result = tokio::time::timeout(self.settings.deadline, guarded).await.unwrap_or_else(|_| {
+        let result = trace.within(self.settings.deadline, guarded).await.unwrap_or_else(|| {
             let late =
                 || Stop::new(Reason::Timeout, format!("no answer within {:?}; see --deadline", self.settings.deadline));
             Err(trace.record().on_timeout.take().unwrap_or_else(late))
@@ -213,7 +217,9 @@ impl Engine {
         };
         let mut actor = Actor { live, trace, hurry: !memory.needs_patience };
         let unsent = direct.map(|_| shortcut.map_or(&[][..], |own| &own.needed));
-        let result = flow::run(&mut actor, site, query, &self.settings, unsent).await;
+        let hearing = self.jev.as_ref().map(|jev| jev.hearing(site, query));
+        let result = flow::run(&mut actor, site, query, &self.settings, unsent, hearing.as_ref()).await;
+        hearing.into_iter().for_each(|hearing| hearing.close(&result, trace));
         match &result {
             Ok(_) => {
                 if let Err(error) = self.sites.keep(site, &query.flow.name, &memory.after_success()) {

@@ -36,6 +36,12 @@ pub async fn fill_and_send(actor: &mut Actor<'_>, tasks: &mut [Task<'_>]) -> Res
             .iter_mut()
             .map(|task| (task.step.action != Action::Submit).then(|| widgets::inspect(task, &scene)))
             .collect();
+        if let Some(last) = tasks.last_mut() {
+            last.contest(&scene, scene.index.choose(&last.step.label));
+        }
+        if widgets::hear_close_calls(tasks, actor.trace).await {
+            continue;
+        }
         witness(actor, tasks, None);
         let next = match plan(tasks, states) {
             // What is new after the submit can only be told on a page that was seen whole before it.
@@ -171,6 +177,9 @@ async fn set_within(
         let index = view.score(node, Focus::Popup);
         let scene = Scene { view: &view, index: &index, popup: Some(node) };
         let states = tasks.iter_mut().map(|task| widgets::inspect_in_popup(task, &scene)).collect();
+        if widgets::hear_close_calls(tasks, actor.trace).await {
+            continue;
+        }
         witness(actor, tasks, Some(id));
         match plan(tasks, states) {
             Move::Done | Move::Seek(_) => break,
@@ -209,6 +218,7 @@ async fn send(
             );
             return Err(Stop::new(Reason::Ambiguous, message).into());
         }
+        contested if let Some(ruled) = task.close_call.decide(scene, contested) => ruled?,
         // A search can be tried, since its results show whether it was the right button.
         Choice::Contested(best, _) if !task.step.confirmed_by.is_empty() => {
             task.is_doubtful = true;

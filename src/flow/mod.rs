@@ -18,6 +18,7 @@ use crate::act::Actor;
 use crate::config::Settings;
 use crate::domain::{Action, Answer, Confirmed, Query, Reason, Status, Step, Stop, Value};
 use crate::index::{Epoch, View};
+use crate::jev::Hearing;
 use crate::page::Whose;
 use crate::results::{Asked, Harvest, harvest, site_error, turned_away};
 use crate::widgets::Task;
@@ -32,6 +33,7 @@ pub async fn run(
     query: &Query,
     settings: &Settings,
     unsent: Option<&[String]>,
+    hearing: Option<&Hearing<'_>>,
 ) -> Result<Answer, Stop> {
     let steps: Vec<_> = query.flow.steps.iter().filter(|step| query.applies(step)).collect();
     let mut asked = Asked::of(query, settings);
@@ -56,6 +58,7 @@ pub async fn run(
             Action::Submit => {
                 let mut tasks: Vec<_> = stage.iter().flat_map(|step| Task::all(step, query)).collect();
                 tasks.iter_mut().for_each(|task| task.form = task.form.filter(|_| number == 0));
+                tasks.iter_mut().for_each(|task| task.put_before(hearing));
                 let sent = fill::fill_and_send(actor, &mut tasks).await;
                 actor.trace.record().steps.extend(tasks.iter().filter_map(Task::report));
                 // What went wrong on a field that was only a guess is beside the point.

@@ -1,7 +1,7 @@
 //! The notes of a run that is under way.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
@@ -40,6 +40,10 @@ pub struct Record {
     is_near_secret: bool,
     /// When the site may first have been told a secret.
     pub secret_since: Option<u64>,
+    /// Time that went to Jev, or may yet, and does not count against the deadline.
+    pub excused: Duration,
+    /// The messages of the dialogs that were dismissed.
+    pub dialogs: Vec<String>,
 }
 
 /// A stretch of time that went to one step, in milliseconds since the run began.
@@ -61,6 +65,20 @@ impl Trace {
 
     pub fn elapsed_ms(&self) -> u64 {
         self.started.elapsed().as_millis() as u64
+    }
+
+    /// Runs work for that long, and for the time that is excused meanwhile.
+    pub async fn within<T>(&self, deadline: Duration, work: impl Future<Output = T>) -> Option<T> {
+        /// What is excused shrinks when a call ends early.
+        const BETWEEN_LOOKS: Duration = Duration::from_secs(1);
+        let (started, mut work) = (tokio::time::Instant::now(), std::pin::pin!(work));
+        loop {
+            let left =
+                (deadline + self.record().excused).checked_sub(started.elapsed()).filter(|left| !left.is_zero())?;
+            if let Ok(done) = tokio::time::timeout(left.min(BETWEEN_LOOKS), &mut work).await {
+                return Some(done);
+            }
+        }
     }
 
     pub fn begin(&self, step: &str) {
@@ -131,4 +149,17 @@ impl Trace {
 
 pub fn time_of(spans: &[Span], step: &str) -> u64 {
     spans.iter().filter(|span| span.step == step).map(|span| span.to.saturating_sub(span.from)).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn excused_time_does_not_count_against_the_deadline() {
+        let (trace, seconds) = (Trace::start(), Duration::from_secs);
+        trace.record().excused = seconds(15);
+        assert!(trace.within(seconds(30), tokio::time::sleep(seconds(44))).await.is_some());
+        assert!(trace.within(seconds(30), tokio::time::sleep(seconds(46))).await.is_none());
+    }
 }

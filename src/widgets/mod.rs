@@ -3,6 +3,7 @@
 
 mod calendar;
 mod choice;
+mod close_call;
 mod date;
 mod date_parts;
 mod date_pattern;
@@ -18,7 +19,8 @@ mod task;
 mod text;
 
 pub use choice::{is_chosen, is_on};
-pub use field::{click, is_editable, may_pay, shown};
+pub use close_call::hear_close_calls;
+pub use field::{aim_at, click, is_editable, may_pay, shown};
 pub use numbers::{count_before, counts_beside, numbers};
 pub use task::{Halt, Scene, State, Task};
 

@@ -2,6 +2,7 @@
 
 use actiondex_snapshot::{Candidate, Choice, Control, Index, Node, Reach, Rect, Tier};
 
+use super::close_call::CloseCall;
 use crate::act::Act;
 use crate::browser::BrowserError;
 use crate::domain::{Action, DateOrder, Query, Reason, Step, StepReport, Stop, Value};
@@ -43,7 +44,9 @@ pub struct Task<'q> {
     /// The labels of the options that the flow can ask of its control.
     pub askable: Vec<String>,
     /// Whether a results page can show that it was done on the right control.
-    is_verifiable: bool,
+    pub(super) is_verifiable: bool,
+    pub(super) is_secret: bool,
+    pub close_call: CloseCall<'q>,
     /// Where its control is a guess, why there was none to be sure of.
     pub before_guess: Option<Stop>,
     /// Its control as last found, and as last read.
@@ -194,6 +197,8 @@ impl<'q> Task<'q> {
                     .nth(1)
                     .is_some_and(|next| next.action == Action::ReadOffers),
             before_guess: None,
+            is_secret: step.param.as_ref().is_some_and(|param| query.flow.is_secret(param)),
+            close_call: CloseCall::default(),
             found: None,
             spot: None,
         }
@@ -225,9 +230,13 @@ impl<'q> Task<'q> {
             };
             Some(Candidate { control: scene.index.controls.iter().find(is_same)?.clone(), ..old.clone() })
         });
+        if ours.is_none() {
+            self.contest(scene, choice);
+        }
         let candidate = match (choice, ours) {
             (Choice::Clear(best), ours) if best.tier == Tier::High || ours.is_none() => best.clone(),
             (_, Some(ours)) => ours,
+            _ if let Some(ruled) = self.close_call.decide(scene, choice) => ruled.map_err(State::Refused)?.clone(),
             (Choice::Contested(a, b), None) if self.is_verifiable && scene.is_in_panel(a) && scene.is_in_panel(b) => {
                 self.is_doubtful = true;
                 a.clone()
@@ -262,6 +271,7 @@ impl<'q> Task<'q> {
             tier: candidate.tier,
             control: scene.view.describe(candidate.control.node),
             value: super::shown(scene.view, &candidate.control),
+            jev: self.close_call.followed().cloned(),
         };
         self.found = Some((candidate.clone(), report));
         self.spot = scene.node(&candidate.control).ok().map(|node| Spot {
@@ -292,7 +302,9 @@ impl<'q> Task<'q> {
 
     /// Whether only the results page can vouch for it: a read-back succeeds on the wrong field too.
     pub fn is_unsure(&self) -> bool {
-        self.is_doubtful || !self.is_skippable && self.attempts == 0 && self.tier() == Some(Tier::Fallback)
+        self.is_doubtful
+            || self.close_call.followed().is_some()
+            || !self.is_skippable && self.attempts == 0 && self.tier() == Some(Tier::Fallback)
     }
 
     /// The parameters whose showing on the results page vouches for it.

@@ -8,6 +8,7 @@ mod dates;
 mod forms;
 mod guard;
 mod inspect;
+mod jev;
 mod kit;
 mod locales;
 mod party;

@@ -10,21 +10,14 @@ use lettre::{Message, Transport};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::json;
 use sha2::Sha256;
-use ureq::tls::{RootCerts, TlsConfig};
 use url::Url;
 
 use super::Notice;
-use crate::engine::is_own_machine;
+use crate::config::{post_to, use_tls};
 use crate::monitor::config::Channel;
 use crate::monitor::{Home, MonitorError};
 
 pub const LONGEST_SEND: Duration = Duration::from_secs(15);
-
-#[allow(deprecated, reason = "ring has no post-quantum key exchange, and the provider that has takes minutes to build")]
-pub fn use_tls() {
-    // It fails only if the program has chosen a provider already.
-    rustls::crypto::ring::default_provider().install_default().ok();
-}
 
 #[derive(Clone)]
 pub struct Courier {
@@ -92,15 +85,7 @@ fn signature(secret: &SecretString, id: &str, time: &str, body: &str) -> String 
 }
 
 fn post(url: &Url, headers: &[(&str, &str)], body: &str) -> Result<(), String> {
-    let settings = ureq::Agent::config_builder()
-        .timeout_global(Some(LONGEST_SEND))
-        // A redirect would turn the POST into a GET that succeeds and delivers nothing.
-        .max_redirects(0)
-        .http_status_as_error(false)
-        .user_agent(concat!("actiondex/", env!("CARGO_PKG_VERSION")))
-        .proxy(ureq::Proxy::try_from_env().filter(|_| !is_own_machine(url)))
-        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build());
-    let request = settings.build().new_agent().post(url.as_str());
+    let request = post_to(url, LONGEST_SEND);
     match headers.iter().fold(request, |request, &(name, value)| request.header(name, value)).send(body) {
         Ok(response) if response.status().is_success() => Ok(()),
         Ok(response) => Err(format!("it answered {}", response.status())),

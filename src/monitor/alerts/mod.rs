@@ -6,7 +6,7 @@ mod judge;
 mod notice;
 mod prices;
 
-pub use courier::{Courier, LONGEST_SEND, use_tls};
+pub use courier::{Courier, LONGEST_SEND};
 pub use drift::Baseline;
 pub use judge::Judge;
 pub use notice::{Kind, Notice};

@@ -6,8 +6,9 @@ use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
 use super::{file, require};
+use crate::config::use_tls;
 use crate::engine::is_own_machine;
-use crate::monitor::alerts::{LONGEST_SEND, use_tls};
+use crate::monitor::alerts::LONGEST_SEND;
 
 /// Its addresses are secrets too, so it has no `Debug`.
 pub enum Channel {

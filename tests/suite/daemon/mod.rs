@@ -7,5 +7,5 @@ mod endurance;
 mod life;
 mod manners;
 mod reload;
-mod rig;
+pub mod rig;
 mod visitors;
