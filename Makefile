@@ -27,7 +27,7 @@ sites-%:
 	$(DEBUG_JUDGE) --n 2 --seed test $(SITES) --shard $*/2
 
 scripted:
-	ACTIONDEX_BIN=target/debug/actiondex node --test --test-concurrency=1 tests/flows/*.test.mjs tests/report/*.test.mjs tests/pages/*.test.mjs
+	ACTIONDEX_BIN=target/debug/actiondex node --test --test-concurrency=1 tests/flows/*.test.mjs tests/report/*.test.mjs tests/pages/*.test.mjs tests/agents/*.test.mjs
 	$(DEBUG_JUDGE) --n 5 --seed test
 	$(DEBUG_JUDGE) --n 2 --seed test $(SITES) --scorer target/scorers/scorer.wasm --sites framed,mui-booking,hotel-range,bare-ko
 
@@ -54,6 +54,12 @@ accuracy: release
 # Every results fixture 50 times, while the other cores are kept busy by the same.
 soak: tools
 	ROUNDS=50 cargo test --locked --release --test suite results:: -- --test-threads 5
+
+# The figures of docs/agents.md. CORPUS is a folder of labelled pages: see benches/listing.mjs.
+.PHONY: bench-agents
+bench-agents: release
+	benches/agents.mjs
+	$(if $(CORPUS),benches/listing.mjs $(CORPUS))
 
 .PHONY: soak-daemon kills bench-daemon
 SEARCHES ?= 10000

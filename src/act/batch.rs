@@ -98,6 +98,7 @@ impl Actor<'_> {
         }
         for message in self.live.tab.take_dialogs() {
             self.trace.note(format!("dismissed a dialog: \"{message}\""));
+            self.trace.record().dialogs.push(message);
         }
         Ok(missed)
     }

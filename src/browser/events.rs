@@ -18,7 +18,7 @@ use chromiumoxide_cdp::cdp::browser_protocol::page::{
     EventJavascriptDialogOpening, HandleJavaScriptDialogParams,
 };
 use chromiumoxide_cdp::cdp::browser_protocol::target::{
-    EventAttachedToTarget, EventDetachedFromTarget, FilterEntry, SetAutoAttachParams, TargetFilter,
+    CloseTargetParams, EventAttachedToTarget, EventDetachedFromTarget, FilterEntry, SetAutoAttachParams, TargetFilter,
 };
 use chromiumoxide_cdp::cdp::js_protocol::runtime::{
     self, EventExecutionContextCreated, EventExecutionContextDestroyed, EventExecutionContextsCleared,
@@ -82,6 +82,8 @@ pub struct State {
     pub dialogs: Vec<String>,
     pub bodies: Vec<String>,
     pub posts: Posts,
+    /// The origins whose pages were not loaded.
+    pub refused: Vec<String>,
     pub may_have_cached_data: bool,
     pub has_crashed: bool,
     /// The requests for which a password was asked.
@@ -123,7 +125,9 @@ impl Follower {
         let session = event.session.as_str();
         if let Some(paused) = event.of::<EventRequestPaused>() {
             state.note_traffic(&paused);
-            if self.policy.watches(&paused) {
+            if let Some(origin) = self.policy.fence(&self.connection, session, &paused) {
+                return self.note_refused(state, origin, paused.frame_id.inner());
+            } else if self.policy.watches(&paused) {
                 return self.keep_body(session, paused.request_id);
             }
             state.may_have_cached_data |= self.policy.decide(&self.connection, session, &paused);
@@ -180,6 +184,18 @@ impl Follower {
         } else if event.of::<EventTargetCrashed>().is_some() {
             state.worlds.retain(|_, world| world.session != session);
             state.has_crashed |= state.windows.iter().any(|window| window.session == session);
+        }
+    }
+
+    /// A window that was opened for that page alone would stay empty, and is closed.
+    fn note_refused(&self, state: &mut State, origin: String, frame: &str) {
+        const MOST_REFUSED: usize = 8;
+        if state.refused.len() < MOST_REFUSED && !state.refused.contains(&origin) {
+            state.refused.push(origin);
+        }
+        let is_empty = |window: &Window| window.target == frame && !(200..300).contains(&window.response.status);
+        if let Some(at) = state.windows.iter().position(is_empty).filter(|&at| at > 0) {
+            self.connection.post(ROOT, CloseTargetParams::new(state.windows.remove(at).target));
         }
     }
 

@@ -93,6 +93,7 @@ impl Browser {
             load_media: settings.load_media,
             watched: settings.site.feed.as_ref().map(|feed| feed.response.clone()),
             locale: settings.visitor.locale.clone(),
+            hosts: settings.hosts.clone(),
             proxy_login: settings.visitor.proxy.as_ref().and_then(|proxy| proxy.login.clone()),
         };
         let tab = Tab::create(self.connection.clone(), policy).await?;

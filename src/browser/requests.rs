@@ -10,6 +10,7 @@ use secrecy::{ExposeSecret, SecretString};
 
 use super::Network;
 use super::connection::Connection;
+use crate::config::Hosts;
 
 #[derive(Clone)]
 pub struct Policy {
@@ -19,6 +20,7 @@ pub struct Policy {
     pub watched: Option<String>,
     pub locale: Option<String>,
     pub proxy_login: Option<(String, SecretString)>,
+    pub hosts: Option<Hosts>,
 }
 
 impl Policy {
@@ -56,6 +58,19 @@ impl Policy {
             None => AuthChallengeResponse::new(AuthChallengeResponseResponse::CancelAuth),
         };
         ContinueWithAuthParams::new(asked.request_id, answer)
+    }
+
+    /// Fails a request for a page or a frame whose host is not allowed, and returns its origin. Each step of a redirect
+    /// pauses anew.
+    pub fn fence(&self, connection: &Connection, session: &str, paused: &EventRequestPaused) -> Option<String> {
+        let hosts = self.hosts.as_ref().filter(|_| paused.resource_type == ResourceType::Document)?;
+        let page = url::Url::parse(&paused.request.url).ok();
+        if page.as_ref().is_some_and(|page| hosts.allows(page)) {
+            return None;
+        }
+        // Any other reason would put an error page in the place of the one that is there.
+        connection.post(session, FailRequestParams::new(paused.request_id.clone(), ErrorReason::Aborted));
+        Some(page.map(|page| page.origin().ascii_serialization()).unwrap_or_default())
     }
 
     /// Whether a paused request is a response whose body is wanted.

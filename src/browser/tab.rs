@@ -82,7 +82,8 @@ impl Tab {
         let is_followed = |window: &&Window| match &state.following {
             Following::None => false,
             Following::Sites(homes) => homes.iter().any(|home| site_of(home) == site_of(&window.origin)),
-            Following::Any => !window.origin.is_empty(),
+            // Until its page comes, a window that a script opened is blank, and has its opener's origin.
+            Following::Any => !window.origin.is_empty() && !matches!(window.response.status, 0 | 300..400),
         };
         state.windows[1..].iter().rfind(is_followed).or(Some(own))
     }
@@ -152,6 +153,11 @@ impl Tab {
         !self.state.borrow().posts.led_here()
     }
 
+    /// The origins of the pages and frames that the settings' `hosts` kept out since the last call.
+    pub fn take_refused(&self) -> Vec<String> {
+        self.take(|state| &mut state.refused)
+    }
+
     fn take(&self, list: fn(&mut State) -> &mut Vec<String>) -> Vec<String> {
         let mut taken = Vec::new();
         self.writer.send_if_modified(|state| {
@@ -186,6 +192,7 @@ impl Tab {
             (origins, has_data) = (std::mem::take(&mut state.origins), std::mem::take(&mut state.may_have_cached_data));
             state.dialogs.clear();
             state.bodies.clear();
+            state.refused.clear();
             state.frame_origins.clear();
             state.windows.iter_mut().for_each(|window| window.response = Response::default());
             for opened in state.windows.drain(1..) {

@@ -4,9 +4,6 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, bail};
-use jiff::civil::Date;
-use jiff::tz::TimeZone;
-use jiff::{Span, SpanRelativeTo, Timestamp};
 
 use super::{Exit, print};
 use crate::config::Settings;
@@ -29,7 +26,7 @@ pub struct Which {
     #[arg(long, value_name = "NAME")]
     site: Option<String>,
     /// Only checks since a day (in UTC), a time, or this long ago: 2031-05-04, 2031-05-04T06:00Z, 7d
-    #[arg(long, value_name = "WHEN", value_parser = since)]
+    #[arg(long, value_name = "WHEN", value_parser = Moment::since_text)]
     since: Option<Moment>,
 }
 
@@ -58,23 +55,6 @@ pub struct Export {
 pub struct Backup {
     /// A file that is not there yet
     file: PathBuf,
-}
-
-fn since(text: &str) -> Result<Moment, &'static str> {
-    let day = || {
-        text.parse::<Date>()
-            .ok()
-            .filter(|_| !text.contains(':'))?
-            .to_zoned_datetime(TimeZone::UTC)
-            .ok()
-            .map(|day| day.timestamp())
-    };
-    let ago = || {
-        Timestamp::now()
-            .checked_sub(text.parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?.abs())
-            .ok()
-    };
-    text.parse().ok().or_else(day).or_else(ago).map(Moment::from).ok_or("write 2031-05-04, 2031-05-04T06:00Z or 7d")
 }
 
 fn home() -> anyhow::Result<Home> {

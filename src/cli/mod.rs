@@ -7,6 +7,7 @@ mod doctor;
 mod explain;
 mod history;
 mod inspect;
+mod mcp;
 mod options;
 mod print;
 mod run;
@@ -61,6 +62,8 @@ enum Command {
     Plan(watches::PlanArguments),
     /// Run the watches, with alerts, web pages and an HTTP API
     Serve(serve::Arguments),
+    /// Serve an AI agent over MCP, on standard input and output
+    Mcp(mcp::Arguments),
     /// Show each watch's latest price, and each site's health
     Status(history::Status),
     /// Show the latest checks
@@ -120,6 +123,7 @@ pub fn main() -> ExitCode {
             Command::Init(arguments) => watches::init(arguments),
             Command::Plan(arguments) => watches::plan(arguments),
             Command::Serve(arguments) => serve::run(arguments, signals).await,
+            Command::Mcp(arguments) => mcp::run(arguments).await,
             Command::Status(arguments) => history::status(arguments),
             Command::History(arguments) => history::history(arguments),
             Command::Export(arguments) => history::export(arguments),

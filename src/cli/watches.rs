@@ -12,11 +12,13 @@ use crate::config::{Settings, Visitor};
 use crate::monitor::store::in_words;
 use crate::monitor::{Config, Courier, Home, Moment, Notice, Plan, TEMPLATE};
 
+pub const USUAL_FILE: &str = "actiondex.toml";
+
 #[derive(clap::Args)]
 pub struct WatchFile {
     /// The watch file
-    #[arg(long, value_name = "FILE", default_value = "actiondex.toml", env = "ACTIONDEX_CONFIG")]
-    config: PathBuf,
+    #[arg(long, value_name = "FILE", default_value = USUAL_FILE, env = "ACTIONDEX_CONFIG")]
+    pub config: PathBuf,
 }
 
 #[derive(clap::Args)]

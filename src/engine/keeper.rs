@@ -38,7 +38,9 @@ impl Keeper {
         outcome.warnings = run.unmatched_pins(&self.examiner, outcome);
         let (mut tab, is_answer, pool) = (run.release(), outcome.result.is_ok(), pool.clone());
         let give_back = move |tab: Option<_>| tab.filter(|_| is_answer).into_iter().for_each(|tab| pool.give_back(tab));
-        let Some((reason, step)) = self.occasion(&run, outcome) else { return give_back(tab) };
+        let occasion = self.occasion(&run, outcome);
+        outcome.warnings.extend(tab.iter().flat_map(|tab| super::visit::kept_from(tab)));
+        let Some((reason, step)) = occasion else { return give_back(tab) };
         let trace = &run.witness.trace;
         let is_last_page_wanted = !is_answer || trace.is_slow(&trace.step()) && run.pictures.is_due();
         run.witness.conclude(tab.as_deref().filter(|_| is_last_page_wanted));

@@ -12,6 +12,7 @@ mod run;
 mod search;
 mod shortcut;
 mod tune;
+mod visit;
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -27,6 +28,7 @@ pub use examiner::Examiner;
 pub use inspect::Inspection;
 pub use pool::{Browsers, Recycling};
 pub use tune::{Target, TuneError, Tuning};
+pub use visit::{Deed, Report, Scope, Seat, Visit, Wish};
 
 use crate::act::Actor;
 use crate::browser::{BrowserError, Network, Tab};

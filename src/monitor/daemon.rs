@@ -40,7 +40,7 @@ pub struct Daemon {
 pub struct Monitor(Arc<Shared>);
 
 pub(super) struct Shared {
-    home: Home,
+    pub home: Home,
     traces: Traces,
     pub setup: ArcSwap<Setup>,
     pub events: mpsc::Sender<Event>,
@@ -193,7 +193,7 @@ impl Monitor {
         Intent { site, flow, params, filter }: Intent,
         actor: String,
     ) -> Result<Entry, Refusal> {
-        let query = Query::new(self.flow(&site, &flow)?, &params, Moment::now().into());
+        let query = Query::new(self.0.setup.load().config.flow(&site, &flow)?, &params, Moment::now().into());
         let query = query.map_err(|error| Refusal::Invalid(error.to_string()))?;
         let (search, (reply, answer)) = (Search::new(&site, &query, filter.into()).into(), oneshot::channel());
         self.0.events.send(Event::Request(Request { search, actor, reply })).map_err(Refusal::stopped)?;
@@ -210,25 +210,11 @@ impl Monitor {
         self.read(move |tables| tables.watch(&name, Moment::now())).await?.ok_or(missing)
     }
 
-    /// A client chooses among the flows that are loaded, and so can name no file.
-    fn flow(&self, site: &str, flow: &str) -> Result<Arc<crate::domain::Flow>, Refusal> {
-        fn pick<'m, T>(
-            what: &str,
-            name: &str,
-            all: &'m std::collections::BTreeMap<String, T>,
-        ) -> Result<&'m T, Refusal> {
-            let known = || all.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
-            all.get(name)
-                .ok_or_else(|| Refusal::Invalid(format!("there is no {what} {name:?}; use one of {}", known())))
-        }
-        pick("flow", flow, &pick("site", site, &self.0.setup.load().config.sites)?.flows).cloned()
-    }
-
     /// Appends it to the watch file, where it has the same keys. Returns its name.
     pub async fn add_watch(&self, watch: Params, actor: String) -> Result<String, Refusal> {
         let text = |key: &str| watch.get(key).and_then(|value| value.as_str()).unwrap_or_default().trim().to_owned();
         let name = text("name");
-        self.flow(&text("site"), &text("flow"))?;
+        self.0.setup.load().config.flow(&text("site"), &text("flow"))?;
         self.edit(Record { actor, action: "add_watch", detail: name.clone() }, move |text| {
             edit::with_watch(text, &watch)
         })

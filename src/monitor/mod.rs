@@ -7,6 +7,7 @@ mod alerts;
 mod check;
 mod config;
 mod daemon;
+mod guest;
 mod home;
 mod metrics;
 mod moment;
@@ -20,8 +21,9 @@ use std::path::PathBuf;
 
 pub use alerts::{Courier, Notice};
 pub use check::{Check, Price};
-pub use config::{Config, Plan, TEMPLATE};
+pub use config::{Config, Limits, Plan, Site, TEMPLATE};
 pub use daemon::{Daemon, Health, Intent, Monitor, Refusal};
+pub use guest::Guest;
 pub use home::Home;
 pub use moment::{Moment, roughly};
 

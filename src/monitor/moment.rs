@@ -4,7 +4,9 @@ use std::fmt;
 use std::ops::{Add, Sub};
 use std::time::Duration;
 
-use jiff::Timestamp;
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use jiff::{Span, SpanRelativeTo, Timestamp};
 use rusqlite::types::{FromSql, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +20,24 @@ impl Moment {
 
     pub fn now() -> Moment {
         Timestamp::now().into()
+    }
+
+    /// A day in UTC, a time, or so long ago.
+    pub fn since_text(text: &str) -> Result<Moment, &'static str> {
+        let day = || {
+            text.parse::<Date>()
+                .ok()
+                .filter(|_| !text.contains(':'))?
+                .to_zoned_datetime(TimeZone::UTC)
+                .ok()
+                .map(|day| day.timestamp())
+        };
+        let ago = || {
+            Timestamp::now()
+                .checked_sub(text.parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?.abs())
+                .ok()
+        };
+        text.parse().ok().or_else(day).or_else(ago).map(Moment::from).ok_or("write 2031-05-04, 2031-05-04T06:00Z or 7d")
     }
 
     /// Zero if that is later.

@@ -10,11 +10,11 @@ use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
-use super::config::Expansion;
+use super::config::{Expansion, edit};
 use super::daemon::Refusal;
 use super::schedule::{Change, Event, Record};
 use super::{Config, Moment, MonitorError};
-use crate::config::{Settings, read_text, write_private};
+use crate::config::{Settings, read_text};
 use crate::domain::Reason;
 use crate::engine::{Browsers, Engine};
 
@@ -30,9 +30,9 @@ pub struct Setup {
 }
 
 /// What tells one state of a file from the next.
-type Stamp = Option<[i64; 4]>;
+pub type Stamp = Option<[i64; 4]>;
 
-fn stamp(path: &Path) -> Stamp {
+pub fn stamp(path: &Path) -> Stamp {
     path.metadata().ok().map(|file| [file.ino() as i64, file.len() as i64, file.ctime(), file.ctime_nsec()])
 }
 
@@ -143,14 +143,7 @@ impl Loader {
         let text = read_text(&self.path).map_err(|error| Refusal::Unavailable(error.to_string()))?;
         let text = change(&text).map_err(Refusal::Invalid)?;
         let loaded = self.build(&text).map_err(|error| Refusal::Invalid(error.to_string()))?;
-        let save = |file: PathBuf| {
-            let permissions = file.metadata()?.permissions();
-            write_private(&file, text.as_bytes()).and_then(|()| std::fs::set_permissions(file, permissions))
-        };
-        let saved = self.path.canonicalize().and_then(save);
-        saved.map_err(|cause| {
-            Refusal::Unavailable(MonitorError::Unwritable { path: self.path.clone(), cause }.to_string())
-        })?;
+        edit::save(&self.path, &text).map_err(|error| Refusal::Unavailable(error.to_string()))?;
         self.files.insert(self.path.clone(), stamp(&self.path));
         Ok(self.hand_over(loaded, record))
     }

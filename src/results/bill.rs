@@ -3,7 +3,7 @@
 use actiondex_snapshot::{Node, NodeId, Term};
 
 use super::prices::{Price, Sheet};
-use super::{Asked, currency, details, summary};
+use super::{Asked, currency, details, rows, summary};
 use crate::domain::{Basis, Finding, Money, Offer, Reason, Stop};
 use crate::index::View;
 
@@ -14,16 +14,39 @@ pub struct Bill {
     pub findings: Vec<Finding>,
 }
 
+fn is_called_total(sheet: &Sheet<'_>, price: &Price<'_>) -> bool {
+    let says = |line: usize| sheet.view.lexicon.mentions(Term::Total, &sheet.lines[line].text);
+    let is_alone = sheet.lines[price.line].text.len() == price.amount.at.len();
+    says(price.line)
+        || is_alone && price.line.checked_sub(1).is_some_and(|above| says(above) && !sheet.has_price(above))
+}
+
+/// What a page's prices make of it, told far sooner than its offers are read.
+pub struct Survey<'v> {
+    /// How many rows its list has.
+    pub rows: usize,
+    /// The totals that are not those of offers to choose among.
+    pub totals: Vec<Node<'v>>,
+}
+
+pub fn survey(view: &View) -> Survey<'_> {
+    let sheet = Sheet::new(view);
+    let rows = if sheet.prices.len() > 1 { rows::find(&sheet, |_| true, None).unwrap_or_default() } else { Vec::new() };
+    let mut totals: Vec<_> =
+        sheet.prices.iter().filter(|own| is_called_total(&sheet, own)).map(|own| own.node).collect();
+    let is_offer = |row: &&Node<'_>| {
+        totals.iter().any(|&total| row.contains(total))
+            && (rows::is_bookable(&sheet, **row) || sheet.times_in(**row).len() >= 2)
+    };
+    let offers: Vec<_> = rows.iter().filter(is_offer).collect();
+    totals.retain(|&total| offers.len() < 2 || !offers.iter().any(|row| row.contains(total)));
+    Survey { rows: rows.len(), totals }
+}
+
 /// `button` is the one that pays, and `chosen` the offers that led here.
 pub fn bill(view: &View, button: Node<'_>, asked: &Asked, chosen: &[Offer]) -> Result<Bill, Stop> {
     let sheet = Sheet::new(view);
-    let is_total = |price: &&Price<'_>| {
-        let says = |line: usize| view.lexicon.mentions(Term::Total, &sheet.lines[line].text);
-        let is_alone = sheet.lines[price.line].text.len() == price.amount.at.len();
-        button.contains(price.node)
-            || says(price.line)
-            || is_alone && price.line.checked_sub(1).is_some_and(|above| says(above) && !sheet.has_price(above))
-    };
+    let is_total = |price: &&Price<'_>| button.contains(price.node) || is_called_total(&sheet, price);
     // Parts have totals too. The whole is the largest, and what the button says must be that.
     let total = sheet.prices.iter().filter(is_total).max_by_key(|price| price.amount.value);
     let unclear = |why: &str| Stop::new(Reason::UnclearPrice, why);

@@ -42,6 +42,11 @@ impl Harvest {
         Ok(if offers.is_empty() { Answer::NoResults(confirmed) } else { Answer::Offers(offers, confirmed) })
     }
 
+    /// Whether the list is past its first page.
+    pub fn is_turned(&self) -> bool {
+        self.page > 1
+    }
+
     /// The box of one of the offers, after turning the list back to the page that has it.
     pub async fn turn_to(
         &self,

@@ -22,7 +22,7 @@ mod summary;
 mod verdicts;
 
 pub use asked::Asked;
-pub use bill::bill;
+pub use bill::{Survey, bill, survey};
 pub use harvest::{Harvest, harvest};
 pub use prices::valid_text;
 pub use rows::has_list;

@@ -1,7 +1,8 @@
-//! What actiondex serves over HTTP: the daemon's API and web pages, and the demo's sample site.
+//! What actiondex serves: the daemon's API and web pages, MCP, and the demo's sample site.
 
 mod access;
 mod api;
+pub mod mcp;
 mod pages;
 pub mod sample;
 

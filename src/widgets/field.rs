@@ -64,6 +64,8 @@ pub async fn enter(actor: &mut Actor<'_>, acts: impl IntoIterator<Item = Act>) -
 
 /// Whether a button's words say that it takes the money, which only the step that pays may have it do.
 pub fn may_pay(view: &View, button: Node<'_>) -> bool {
-    let text = format!("{} {}", button.text(), button.facts().text);
-    view.lexicon.labels_in(&fold(&text)).iter().any(|(label, _)| *label == "confirm_payment")
+    let names = ["aria-label", "aria-labelledby", "title", "alt"];
+    let mut spoken = button.subtree().flat_map(|part| names.map(|name| part.attribute(name))).flatten();
+    let says = |text: &str| view.lexicon.labels_in(&fold(text)).iter().any(|(label, _)| *label == "confirm_payment");
+    says(&format!("{} {}", button.text(), button.facts().text)) || spoken.any(says)
 }

@@ -106,7 +106,7 @@ pub async fn clear(actor: &mut Actor<'_>, aim: Aim) -> Result<(), Stop> {
 }
 
 /// The layer that the cover is part of. A bare backdrop keeps its dialog in another, so those in sight follow.
-fn layers(view: &View, cover: NodeId, target: NodeId) -> Vec<Node<'_>> {
+pub fn layers(view: &View, cover: NodeId, target: NodeId) -> Vec<Node<'_>> {
     let Some(cover) = view.page.get(cover) else { return Vec::new() };
     let is_layer = |node: &Node<'_>| {
         node.has(Flags::FLOATING) && !view.page.get(target).is_some_and(|target| node.contains(target))

@@ -1,6 +1,20 @@
 //! Adds and removes watches in the text of a watch file, and leaves the rest as it was written.
 
+use std::path::{Path, PathBuf};
+
 use toml_edit::{ArrayOfTables, DocumentMut, Item};
+
+use crate::config::write_private;
+use crate::monitor::MonitorError;
+
+/// Keeps the file's permissions and, if it is a link, the link.
+pub fn save(path: &Path, text: &str) -> Result<(), MonitorError> {
+    let save = |file: PathBuf| {
+        let permissions = file.metadata()?.permissions();
+        write_private(&file, text.as_bytes()).and_then(|()| std::fs::set_permissions(file, permissions))
+    };
+    path.canonicalize().and_then(save).map_err(|cause| MonitorError::Unwritable { path: path.into(), cause })
+}
 
 fn edited(text: &str, change: impl FnOnce(&mut ArrayOfTables) -> Result<(), String>) -> Result<String, String> {
     let mut document: DocumentMut = text.parse().map_err(|_| "the watch file has an error; mend that first")?;

@@ -59,7 +59,7 @@ pub struct Browser {
     pub max_memory_mb: Option<NonZeroU32>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Site {
     pub url: Option<Address>,

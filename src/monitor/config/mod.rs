@@ -27,8 +27,9 @@ pub use site::{Limits, Site};
 pub use values::{Fall, one_or_many};
 pub use watch::{Rule, Watch};
 
-use super::MonitorError;
+use super::{MonitorError, Refusal};
 use crate::config::{Settings, parse_toml, read_text};
+use crate::domain::Flow;
 use crate::engine::Recycling;
 
 /// What `actiondex init` writes.
@@ -89,6 +90,13 @@ impl Context<'_> {
 
 fn require(holds: bool, problem: impl Into<String>) -> Result<(), String> {
     if holds { Ok(()) } else { Err(problem.into()) }
+}
+
+fn pick<T: Clone>(what: &str, name: &str, all: &BTreeMap<String, T>) -> Result<T, Refusal> {
+    let known = || all.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+    all.get(name)
+        .cloned()
+        .ok_or_else(|| Refusal::Invalid(format!("there is no {what} {name:?}; use one of {}", known())))
 }
 
 impl Config {
@@ -159,6 +167,14 @@ impl Config {
             channels,
             watches,
         })
+    }
+
+    pub fn site(&self, name: &str) -> Result<Arc<Site>, Refusal> {
+        pick("site", name, &self.sites)
+    }
+
+    pub(super) fn flow(&self, site: &str, flow: &str) -> Result<Arc<Flow>, Refusal> {
+        self.site(site)?.flow(flow)
     }
 
     /// Who is told of a site's troubles: its own channels, or else those of its watches, each once.

@@ -7,11 +7,12 @@ use std::time::Duration;
 use secrecy::ExposeSecret;
 use url::Url;
 
-use super::{Context, file, require};
+use super::values::Address;
+use super::{Context, file, pick, require};
 use crate::config::{BUILT_IN_FLOWS, Lexicons, Settings, SiteFile, Visitor, load_flow};
 use crate::domain::{Action, Flow};
 use crate::engine::{gap_for, is_own_machine};
-use crate::monitor::Home;
+use crate::monitor::{Home, Refusal};
 
 const PER_HOUR: u32 = 60;
 const PER_DAY: u32 = 1000;
@@ -41,6 +42,19 @@ pub struct Limits {
 }
 
 impl Site {
+    /// One that no watch file has, named by its host and with every default.
+    pub fn unlisted(url: &Url, base: &Settings) -> Result<Site, String> {
+        let written = file::Site { url: Some(Address(url.clone())), ..file::Site::default() };
+        let (folder, channels) = (std::path::Path::new("."), &BTreeMap::new());
+        let mut context = Context { folder, base, timezone: jiff::tz::TimeZone::UTC, channels, reads: &mut |_| {} };
+        Site::new(url.host_str().unwrap_or_default(), written, &BTreeSet::new(), &mut context)
+    }
+
+    /// A client chooses among the flows that are loaded, and so can name no file.
+    pub fn flow(&self, name: &str) -> Result<Arc<Flow>, Refusal> {
+        pick("flow", name, &self.flows)
+    }
+
     pub(super) fn new(
         name: &str,
         written: file::Site,

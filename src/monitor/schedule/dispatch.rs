@@ -20,16 +20,16 @@ impl Scheduler {
         }
     }
 
-    /// A request waits for a free browser and for the gap, and never for a pause or a budget.
+    fn count_guests(&mut self, site: &str, now: Moment) -> bool {
+        self.gates.get_mut(site).is_some_and(|gate| gate.count_guests(&self.shared.home, site, now))
+    }
+
     fn refusal(&self, site: &str, now: Moment) -> Option<Refusal> {
         let Some(gate) = self.gates.get(site) else {
             return Some(Refusal::Invalid(format!("there is no site {site:?}")));
         };
-        let wait = |until: Moment| (until > now).then(|| (site.into(), until.since(now).as_secs() + 1));
         let stopping = self.stopping_since.map(|_| Refusal::Unavailable("the daemon is stopping".into()));
-        stopping
-            .or(gate.breaker.paused_until.and_then(wait).map(|(site, seconds)| Refusal::Paused { site, seconds }))
-            .or(wait(gate.budget_allows_at()).map(|(site, seconds)| Refusal::OverBudget { site, seconds }))
+        stopping.or_else(|| gate.refusal(site, now))
     }
 
     /// When the site may be searched, if that does not hang on a search's ending.
@@ -48,6 +48,7 @@ impl Scheduler {
     pub(super) fn dispatch(&mut self, now: Moment) -> Moment {
         let mut wake_at = Moment::NEVER;
         for request in std::mem::take(&mut self.requests).into_iter().filter(|request| !request.reply.is_closed()) {
+            self.count_guests(&request.search.site, now);
             let turn = self.turn_of(&request.search.site).filter(|_| !self.is_running(&request.search));
             if let Some(refusal) = self.refusal(&request.search.site, now) {
                 request.reply.send(Err(refusal)).ok();
@@ -65,7 +66,12 @@ impl Scheduler {
                 Some((due.max(turn).max(now), due, search))
             });
             match heads.min_by_key(|&(start, due, _)| (start, due)) {
-                Some((start, _, search)) if start <= now => self.start(search.clone(), None, now),
+                Some((start, _, search)) if start <= now => {
+                    let search = search.clone();
+                    if !self.count_guests(&search.site, now) {
+                        self.start(search, None, now);
+                    }
+                }
                 next => return wake_at.min(next.map_or(Moment::NEVER, |(start, ..)| start)),
             }
         }

@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::Breaker;
-use crate::monitor::Moment;
 use crate::monitor::config::Limits;
+use crate::monitor::{Home, Moment, Refusal};
 
 const HOUR: Duration = Duration::from_secs(3600);
 const DAY: Duration = Duration::from_secs(24 * 3600);
@@ -15,9 +15,15 @@ pub struct Gate {
     pub breaker: Breaker,
     /// Oldest first, and only as many as the limits need.
     visits: VecDeque<Moment>,
+    /// The last visit of a [`Guest`](crate::monitor::Guest) that is among them.
+    last_guest: Moment,
 }
 
 impl Limits {
+    pub fn has_budget(&self) -> bool {
+        self.per_hour.or(self.per_day).is_some()
+    }
+
     pub fn visits_needed(&self) -> u32 {
         self.per_hour.max(self.per_day).unwrap_or(1)
     }
@@ -25,7 +31,7 @@ impl Limits {
 
 impl Gate {
     pub fn new(limits: Limits, breaker: Breaker) -> Gate {
-        Gate { limits, breaker, visits: VecDeque::new() }
+        Gate { limits, breaker, visits: VecDeque::new(), last_guest: Moment::default() }
     }
 
     pub fn count(&mut self, at: Moment, visits: u32) {
@@ -33,6 +39,24 @@ impl Gate {
             self.visits.insert(self.visits.partition_point(|&each| each <= at), at);
         }
         self.visits.drain(..self.visits.len().saturating_sub(self.limits.visits_needed() as usize));
+    }
+
+    /// Counts the visits that other processes have made since the last call. Returns whether there were any.
+    pub fn count_guests(&mut self, home: &Home, site: &str, now: Moment) -> bool {
+        let counted = self.last_guest;
+        let visits = if self.limits.has_budget() { home.guest_visits(site) } else { Vec::new() };
+        for at in visits.into_iter().filter(|&at| at > counted) {
+            self.count(at.min(now), 1);
+            self.last_guest = at;
+        }
+        self.last_guest != counted
+    }
+
+    /// A request waits for a free browser and for the gap, and never for a pause or a budget.
+    pub fn refusal(&self, site: &str, now: Moment) -> Option<Refusal> {
+        let wait = |until: Moment| (until > now).then(|| (site.into(), until.since(now).as_secs() + 1));
+        let paused = self.breaker.paused_until.and_then(wait).map(|(site, seconds)| Refusal::Paused { site, seconds });
+        paused.or(wait(self.budget_allows_at()).map(|(site, seconds)| Refusal::OverBudget { site, seconds }))
     }
 
     pub fn has_room(&self, running: usize) -> bool {

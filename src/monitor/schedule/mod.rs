@@ -19,6 +19,7 @@ use serde_json::json;
 use tokio::sync::oneshot;
 
 pub use breaker::Breaker;
+pub use gate::Gate;
 
 use super::alerts::{Courier, Kind, Notice};
 use super::config::Expansion;
@@ -29,7 +30,6 @@ use super::searcher::Job;
 use super::store::{Delivery, Store, StoreError};
 use super::{Check, Moment, roughly};
 use agenda::Agenda;
-use gate::Gate;
 
 /// The longest sleep, which bounds how late a jump of the clock is noticed.
 const TICK: Duration = Duration::from_secs(1);
