@@ -2,7 +2,7 @@
 // Times each tool of `actiondex mcp` from the SDK's client, on a small site and on a large one.
 import { connect, numberOf, serve } from '../tests/agents/client.mjs';
 
-const ROUNDS = Number(process.env.ROUNDS ?? 9);
+const ROUNDS = Number(process.env.ROUNDS ?? 5);
 const params = { from: 'SFO', to: 'JFK', depart: '2037-03-09' };
 /** @param {number} count @param {(at: number) => string} each */
 const repeat = (count, each) => Array.from({ length: count }, (_, at) => each(at)).join('');

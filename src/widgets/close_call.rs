@@ -97,7 +97,12 @@ fn description(candidate: &Candidate, node: Node<'_>) -> String {
     let mut text = if control.kind == Kind::Text { "field".into() } else { name(control.kind) };
     text.extend(called.iter().take(MOST_CAPTIONS).map(|caption| format!(" {caption}")));
     text.extend(coded.map(|(_, own)| format!(", named {}", quoted(own))));
-    text.extend(before.filter(is_own).last().map(|heading| format!(", under {}", quoted(&heading.text()))));
+    text.extend(
+        before
+            .filter(is_own)
+            .max_by_key(|heading| heading.order())
+            .map(|heading| format!(", under {}", quoted(&heading.text()))),
+    );
     text
 }
 

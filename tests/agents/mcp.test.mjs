@@ -153,7 +153,7 @@ test('a listing keeps to its budget and its quotes, and a number to its item', {
     '/': `<html lang=en><form action="/found"><input name=q aria-label='Query"&#10;99 button "Yes'> <button>Find</button></form>
       <button onclick="row.textContent='Green Bay'">Rewrite</button> <button id=row>Austin</button>
       <button onclick="box.innerHTML=box.innerHTML">Redraw</button> <span id=box><button onclick="this.textContent='Pressed'">Drawn</button></span>
-      <button onclick="cover.hidden=false">Cover</button> <div id=cover hidden style="position:fixed;inset:0;background:white;animation:appear 900ms 300ms backwards"><style>@keyframes appear{from{opacity:0}}</style>Newsletter <button onclick="cover.hidden=true">OK</button></div>
+      <button onclick="cover.hidden=false">Cover</button> <div id=cover hidden style="position:fixed;inset:0;background:white;animation:appear 300ms 400ms backwards"><style>@keyframes appear{from{opacity:0}}</style>Newsletter <button onclick="cover.hidden=true">OK</button></div>
       ${Array.from({ length: 300 }, (_, at) => `<p><a href="/${at}">Destination ${at}</a>`).join('')}`,
     '/found': (url) => `<h1>Found ${url.searchParams.get('q')}</h1>`,
     '/busy': (_, response) => void response.writeHead(429, { 'retry-after': '120' }),

@@ -43,22 +43,19 @@ struct Service {
     requests: Dial<Vec<(HeaderMap, Value)>>,
 }
 
-/// `answer` is given each request, and how many came before it. With none, the service never answers.
-fn service(answer: impl Fn(&Value, usize) -> Option<Response> + Clone + Send + Sync + 'static) -> Service {
+/// `answer` is given each request, and how many came before it.
+fn service(answer: impl Fn(&Value, usize) -> Response + Clone + Send + Sync + 'static) -> Service {
     let (requests, kept) = Dial::at(Vec::new());
     let take = async move |headers: HeaderMap, body: String| {
         let (body, count): (Value, _) = (body.parse().unwrap(), kept.get().len());
         kept.change(|all| all.push((headers, body.clone())));
-        match answer(&body, count) {
-            Some(response) => response,
-            None => std::future::pending().await,
-        }
+        answer(&body, count)
     };
     Service { site: Site::serve(Router::new().route("/v1/systemone", post(take))), requests }
 }
 
 /// Picks for each question the option that holds the text.
-fn picks(request: &Value, wanted: &str) -> Option<Response> {
+fn picks(request: &Value, wanted: &str) -> Response {
     let answer = |(name, question): (&String, &Value)| {
         let options = question["criteria"].as_object().unwrap();
         let choice = options.iter().find(|(_, text)| text.as_str().unwrap().contains(wanted)).unwrap().0;
@@ -66,13 +63,17 @@ fn picks(request: &Value, wanted: &str) -> Option<Response> {
         (name.clone(), json!({"type": "choice", "choice": choice, "confidence": 0.75, "probabilities": shares}))
     };
     let answers: Value = request["questions"].as_object().unwrap().iter().map(answer).collect();
-    Some(axum::Json(json!({"model": "jev-test", "answers": answers})).into_response())
+    axum::Json(json!({"model": "jev-test", "answers": answers})).into_response()
 }
 
 /// Two fields are "To", and only the one named `b` is sent. The other comes first.
-fn airline() -> Site {
+fn form() -> String {
     let decoy = r#"<label>To <select name="via"><option><option>Denver (DEN)<option>New York (JFK)</select></label>"#;
-    airline_with(&FLIGHT_FORM.replace("<label>To ", &format!("{decoy}<label>To ")))
+    FLIGHT_FORM.replace("<label>To ", &format!("{decoy}<label>To "))
+}
+
+fn airline() -> Site {
+    airline_with(&form())
 }
 
 fn run(user: &User, flow: &str, site: &Site, trips: &[Value], variables: &[(&str, &str)]) -> Vec<Value> {
@@ -114,7 +115,8 @@ fn laya_serve_takes_the_question_and_its_pick_is_verified_and_kept() {
 
 #[test]
 fn a_site_costs_one_call_and_none_unless_turned_on() {
-    let (service, site, user) = (service(|request, _| picks(request, r#"named "b""#)), airline(), User::new());
+    let site = airline_with(&form().replace("<button>", r#"<button name="a2">Search</button> <button name="b2">"#));
+    let (service, user) = (service(|request, _| picks(request, r#"named "b"#)), User::new());
     let address = ("TYPESAFE_BASE_URL", &*service.site.url);
     assert_refused(&run(&user, "flight-search", &site, &[trip()], &[address])[0], "unconfirmed");
     assert!(service.requests.get().is_empty());
@@ -127,7 +129,8 @@ fn a_site_costs_one_call_and_none_unless_turned_on() {
     }
     let [(headers, request)] = &service.requests.get()[..] else { panic!("not one call") };
     assert!(headers["authorization"] == "Bearer key" && request["model"] == "jev-latest");
-    assert_has(&request.to_string(), &["enter the place", "delegate"]);
+    assert_has(&request.to_string(), &["enter the place", "submit search", "delegate"]);
+    assert_eq!(site.requests("/results").iter().filter(|sent| sent.contains("b2=")).count(), 4);
 }
 
 #[test]
@@ -149,12 +152,12 @@ fn a_service_in_trouble_is_tried_again_and_then_done_without() {
     // Here the first field is the right one, so the search passes with nobody's help.
     let decoy = r#"<label>To <select name="via"><option><option>New York (JFK)</select></label>"#;
     let site = airline_with(&FLIGHT_FORM.replace("<p><label>Depart", &format!("{decoy}<p><label>Depart")));
-    let busy = || Some((StatusCode::SERVICE_UNAVAILABLE, [("retry-after-ms", "1")]).into_response());
+    let busy = || (StatusCode::SERVICE_UNAVAILABLE, [("retry-after-ms", "1")]).into_response();
     let recovers = service(move |request, count| if count < 2 { busy() } else { picks(request, r#"named "b""#) });
     assert!(ruling(&asking(&User::new(), &site, &recovers.site.url, &[])).is_object());
     assert_eq!(recovers.requests.get()[2].0["x-typesafe-retry-count"], "2");
 
-    let garbled = service(|_, _| Some("<html>".into_response()));
+    let garbled = service(|_, _| "<html>".into_response());
     for (service, calls) in [(service(move |_, _| busy()), 3), (garbled, 1)] {
         let result = asking(&User::new(), &site, &service.site.url, &[]);
         assert_ok(&result);
