@@ -133,10 +133,11 @@ fn reassign_basis(amounts: &mut [Labelled<'_, '_>], row: Node<'_>) -> Result<(),
                 && !other.is_copay
                 && other.price.amount.sign.text == price.amount.sign.text
                 && other.price.amount.value > price.amount.value
-                && other.price.size >= price.size
+                && (may_be_part || LARGER * other.price.size >= price.size)
                 && (other.basis == Basis::Unknown || may_be_part)
         };
-        let Some(main) = amounts.iter().position(is_above).filter(|_| basis != Basis::Unknown && !is_extra) else {
+        let nearest = amounts[..at].iter().rposition(is_above).or_else(|| amounts.iter().position(is_above));
+        let Some(main) = nearest.filter(|_| basis != Basis::Unknown && !is_extra) else {
             continue;
         };
         let main_price = amounts[main].price;
@@ -257,15 +258,11 @@ fn choose<'s, 'v>(
         amounts.retain(|each| each.basis == Basis::Total);
     } else if let Some(unit) = unit.filter(|_| !amounts.iter().all(is_unit)) {
         // An unmarked amount beside a price for one is the total only if it is a multiple of that.
+        let parts: Vec<_> =
+            amounts.iter().filter(|each| is_unit(each)).filter_map(|each| each.price.amount.value).collect();
         let is_multiple = |each: &Labelled<'_, '_>| {
-            !is_unit(each)
-                && each
-                    .price
-                    .amount
-                    .value
-                    .zip(unit.amount.value)
-                    .and_then(|(whole, part)| times_in(whole, part))
-                    .is_some()
+            let whole = each.price.amount.value.filter(|_| !is_unit(each));
+            parts.iter().any(|&part| whole.and_then(|whole| times_in(whole, part)).is_some())
         };
         if amounts.iter().any(is_multiple) {
             amounts.retain(is_multiple);
@@ -280,6 +277,13 @@ fn choose<'s, 'v>(
         }
     }
 
+    // Each fare family may have its own fee, in small type and in words that we do not know.
+    if let Some(top) = amounts.iter().map(|each| each.price).max_by_key(|price| price.amount.value) {
+        amounts.retain(|Labelled { price, .. }| {
+            let own = own_box(row, price.node, |outer| sheet.prices_in(outer).len() > 1);
+            !is_small(price, top.amount.value) || top.size <= LARGER * price.size || is_pickable(own)
+        });
+    }
     let cell = |price: &Price<'v>| {
         own_box(row, price.node, |outer| {
             amounts
@@ -331,7 +335,7 @@ fn choose<'s, 'v>(
         let is_lesser = |fare: &Fare<'_, '_>| {
             let is_worded = fare.cell.text().chars().filter(|c| c.is_alphabetic()).count() > LONGEST_SIGN;
             top.size > LARGER * fare.price.size
-                || is_worded && is_small(fare.price, top.amount.value) && top.size >= fare.price.size
+                || is_worded && is_small(fare.price, top.amount.value) && LARGER * top.size >= fare.price.size
         };
         if !fares[1..].iter().all(|fare| is_lesser(fare) || fare.price.amount.value == fares[0].price.amount.value) {
             return unclear("a row has several amounts, and nothing says which is the price");

@@ -98,7 +98,10 @@ fn redesigned(forms: Vec<String>) -> (Vec<serde_json::Value>, Site) {
     let (count, visits) = (forms.len(), std::sync::Arc::new(AtomicUsize::new(0)));
     let next = async move || Html(forms[visits.fetch_add(1, Ordering::Relaxed).min(count - 1)].clone());
     let (site, user) = (Site::serve(Router::new().route("/", get(next)).route("/results", echo())), User::new());
-    ((0..count).map(|_| user.batch("flight-search", &site.url, &[trip()], &[]).remove(0)).collect(), site)
+    (
+        (0..count).map(|_| user.batch("flight-search", &site.url, &[trip()], &["--no-shortcuts"]).remove(0)).collect(),
+        site,
+    )
 }
 
 fn field(id: &str, caption: &str, name: &str) -> String {
