@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 use std::num::NonZeroUsize;
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use actiondex_snapshot::{fold, has_word};
 use jiff::tz::TimeZone;
@@ -20,7 +20,7 @@ pub struct Place {
     /// Whether it is somewhere to stay, for which an airport is only the last resort.
     pub is_area: bool,
     /// Every name of it, folded.
-    names: Vec<String>,
+    names: Arc<[String]>,
 }
 
 #[derive(Debug, thiserror::Error, PartialEq)]
@@ -92,7 +92,7 @@ impl Place {
     }
 
     fn new(asked: &str, airport: Option<&'static Airport>, city: Option<&'static City>) -> Place {
-        let names = match city {
+        let names: Vec<_> = match city {
             Some(city) => city
                 .names()
                 .chain(city.names().filter_map(without_rank))
@@ -103,7 +103,7 @@ impl Place {
                 vec![fold(airport.map_or(asked, |airport| airport.name).split([',', '，']).next().unwrap_or_default())]
             }
         };
-        Place { asked: asked.to_owned(), airport, city, is_area: false, names }
+        Place { asked: asked.to_owned(), airport, city, is_area: false, names: names.into() }
     }
 
     /// The same request, taken for the next most populous place of that name, and last for one that the table lacks.
@@ -115,9 +115,8 @@ impl Place {
 
     /// The same request, now known to mean that city.
     pub fn as_city(&self, city: &'static City) -> Place {
-        let mut place = Place::new(&self.asked, None, Some(city));
-        place.names.push(fold(&self.asked));
-        place
+        let place = Place::new(&self.asked, None, Some(city));
+        Place { names: place.names.iter().cloned().chain([fold(&self.asked)]).collect(), ..place }
     }
 
     pub fn names(&self) -> &[String] {

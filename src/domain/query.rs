@@ -67,7 +67,8 @@ impl Query {
     pub fn new(flow: Arc<Flow>, params: &Params, now: Timestamp) -> Result<Query, QueryError> {
         let mut given = IndexMap::new();
         for (key, json) in params {
-            let Some(name) = flow.params.keys().find(|name| fold(name) == fold(key)) else {
+            let exact = flow.params.get_key_value(key).map(|(name, _)| name);
+            let Some(name) = exact.or_else(|| flow.params.keys().find(|name| fold(name) == fold(key))) else {
                 let known = flow.params.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
                 return Err(QueryError::Unknown { flow: flow.name.clone(), name: key.clone(), known });
             };
@@ -87,6 +88,18 @@ impl Query {
         let query = Query { flow: flow.clone(), params: params.clone(), values };
         flow.params.iter().try_for_each(|(name, param)| query.check_relations(name, param, now))?;
         Ok(query)
+    }
+
+    /// Makes it the same trip on other days, which costs far less than a new query. After an error it is of no use
+    /// until it is moved again.
+    pub fn move_to(&mut self, dates: &[(&str, Date)], now: Timestamp) -> Result<(), QueryError> {
+        for &(name, date) in dates {
+            if let Some((given, value)) = self.params.get_mut(name).zip(self.values.get_mut(name)) {
+                (*given, *value) = (date.to_string().into(), Value::Date(date));
+            }
+        }
+        let mut dated = self.flow.params.iter().filter(|(_, param)| param.kind == ParamKind::Date);
+        dated.try_for_each(|(name, param)| self.check_relations(name, param, now))
     }
 
     pub fn get(&self, name: &str) -> Option<&Value> {

@@ -7,7 +7,6 @@ use actiondex_snapshot::fold;
 use jiff::Timestamp;
 use jiff::civil::{Date, Time};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use crate::domain::{Filter, Flow, Query, QueryError, Value};
 
@@ -51,15 +50,15 @@ impl Search {
             Value::Text(text) | Value::Choice(text) => text.clone(),
             Value::Date(date) => date.to_string(),
             Value::Count(count) => count.to_string(),
-            Value::Counts(counts) => json!(counts).to_string(),
+            Value::Counts(counts) => written(counts),
         };
         let given = query.values().filter(|(name, _)| !query.is_default(name));
         let values: BTreeMap<_, _> = given.map(|(name, value)| (name, plain(value))).collect();
         Search {
-            key: json!([site, query.flow.name, values, *wanted]).to_string(),
+            key: written(&(site, &query.flow.name, values, &wanted)),
             site: site.into(),
             flow: query.flow.clone(),
-            params: json!(query.params).to_string(),
+            params: written(&query.params),
             wanted,
             date: query.values().find_map(|(_, value)| if let Value::Date(date) = value { Some(*date) } else { None }),
         }
@@ -68,6 +67,10 @@ impl Search {
     pub fn query(&self, now: Timestamp) -> Result<Query, QueryError> {
         Query::new(self.flow.clone(), &serde_json::from_str(&self.params).unwrap_or_default(), now)
     }
+}
+
+fn written(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("every key is text")
 }
 
 /// Parameters on one line, as in `from=SFO to=JFK`.

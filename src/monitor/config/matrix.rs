@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use actiondex_snapshot::fold;
 use jiff::Timestamp;
+use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use serde_json::Value as Json;
 
@@ -30,22 +31,23 @@ pub struct Expansion {
     pub valid_until: Moment,
 }
 
+/// A value for each of some parameters.
+type Row<'n, T> = Vec<(&'n str, T)>;
+
 fn too_many() -> String {
     format!("the watches come to more than {MOST_SEARCHES} searches; shorten their lists or ranges")
 }
 
 /// Each of `rows` with each of the values that it allows for one more parameter.
-fn multiplied(
-    rows: Vec<Params>,
-    name: &str,
+fn multiplied<'n, T: Clone>(
+    rows: Vec<Row<'n, T>>,
+    name: &'n str,
     room: usize,
-    values: impl Fn(&Params) -> Vec<Json>,
-) -> Result<Vec<Params>, String> {
+    values: impl Fn(&Row<'n, T>) -> Vec<T>,
+) -> Result<Vec<Row<'n, T>>, String> {
     let mut more = Vec::new();
     for row in rows {
-        more.extend(
-            values(&row).into_iter().map(|value| row.clone().into_iter().chain([(name.into(), value)]).collect()),
-        );
+        more.extend(values(&row).into_iter().map(|value| [&row[..], &[(name, value)]].concat()));
         if more.len() > room {
             return Err(too_many());
         }
@@ -112,35 +114,45 @@ impl Watch {
         room: &mut usize,
         until: &mut Moment,
     ) -> Result<Vec<Arc<Search>>, String> {
-        let mut routes = vec![Params::new()];
+        let mut routes = vec![Row::new()];
         for (name, values) in &self.matrix.lists {
             routes = multiplied(routes, name, *room, |_| values.clone())?;
         }
         let (mut searches, mut keys, mut misfit) = (Vec::new(), HashSet::new(), None);
         for route in routes {
+            let route: Params = route.into_iter().map(|(name, value)| (name.into(), value)).collect();
             let there = now.to_zoned_datetime(departure_zone(&self.flow, &route).unwrap_or_else(|| home.clone()));
             let midnight = there.tomorrow().and_then(|tomorrow| tomorrow.start_of_day());
             *until = midnight.map_or(*until, |midnight| (*until).min(midnight.timestamp().into()));
-            let mut trips = vec![route];
+            let mut trips = vec![Row::<Date>::new()];
             for (name, ranges) in &self.matrix.dates {
                 trips = multiplied(trips, name, *room, |trip| {
-                    let earlier = |other: &str| trip.get(other)?.as_str()?.parse().ok();
+                    let earlier = |other: &str| trip.iter().find(|(own, _)| *own == other).map(|&(_, date)| date);
                     let dates = ranges.iter().flat_map(|days| days.dates(there.date(), &earlier));
-                    dates.take(*room + 1).map(|date| date.to_string().into()).collect()
+                    dates.take(*room + 1).collect()
                 })?;
             }
             *room = room.checked_sub(trips.len()).ok_or_else(too_many)?;
+            let mut last: Option<Query> = None;
             for trip in trips {
-                match Query::new(self.flow.clone(), &trip, now) {
+                let query = match &mut last {
+                    Some(query) => query.move_to(&trip, now).map(|()| query),
+                    none => {
+                        let dates = trip.iter().map(|&(name, date)| (name.into(), date.to_string().into()));
+                        let params = route.clone().into_iter().chain(dates).collect();
+                        Query::new(self.flow.clone(), &params, now).map(|query| none.insert(query))
+                    }
+                };
+                match query {
                     Ok(query) => {
                         if searches.is_empty() {
                             self.site
                                 .settings
                                 .site
-                                .results_url(&self.site.url, &query)
+                                .results_url(&self.site.url, query)
                                 .map_err(|error| error.to_string())?;
                         }
-                        let search = Search::new(&self.site.name, &query, self.wanted.clone());
+                        let search = Search::new(&self.site.name, query, self.wanted.clone());
                         searches.extend(keys.insert(search.key.clone()).then(|| Arc::new(search)));
                     }
                     Err(QueryError::Past { .. }) => {}

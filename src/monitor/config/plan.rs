@@ -59,24 +59,20 @@ impl Plan {
     }
 
     pub fn of_sites(config: &Config, expansion: &Expansion) -> Vec<SitePlan> {
-        // For each site and search, the pace of its fastest interval, and that of each cron pattern.
-        let mut paces = HashMap::<&str, HashMap<&str, HashMap<Option<String>, f64>>>::new();
-        for (watch, searches) in config.watches.iter().zip(&expansion.searches) {
-            let pattern = watch.cadence.is_cron().then(|| watch.cadence.to_string());
-            for search in searches {
-                let pace = paces
-                    .entry(&search.site)
-                    .or_default()
-                    .entry(&search.key)
-                    .or_default()
-                    .entry(pattern.clone())
-                    .or_default();
-                *pace = pace.max(3600.0 / watch.cadence.usual.as_secs_f64());
-            }
+        // For each site, each search with each of its cron patterns, and the pace of that or of its fastest interval.
+        let patterns: Vec<_> =
+            config.watches.iter().map(|watch| watch.cadence.is_cron().then(|| watch.cadence.to_string())).collect();
+        let mut paces = HashMap::<&str, Vec<(&str, &Option<String>, f64)>>::new();
+        for ((watch, searches), pattern) in config.watches.iter().zip(&expansion.searches).zip(&patterns) {
+            let pace = 3600.0 / watch.cadence.usual.as_secs_f64();
+            paces.entry(&watch.site.name).or_default().extend(searches.iter().map(|own| (&*own.key, pattern, pace)));
         }
         let sites = config.sites.values().map(|site| {
-            let own = paces.remove(site.name.as_str()).unwrap_or_default();
-            let per_hour = (own.values().flat_map(HashMap::values).sum::<f64>() * 100.0).round().abs() / 100.0;
+            let mut own = paces.remove(site.name.as_str()).unwrap_or_default();
+            own.sort_by(|a, b| (a.0, a.1).cmp(&(b.0, b.1)).then(b.2.total_cmp(&a.2)));
+            own.dedup_by_key(|&mut (key, pattern, _)| (key, pattern));
+            let per_hour = (own.iter().map(|(.., pace)| pace).sum::<f64>() * 100.0).round().abs() / 100.0;
+            own.dedup_by_key(|&mut (key, ..)| key);
             let (allowed_per_hour, limited_by) = site.limits.tightest().unzip();
             let fits = allowed_per_hour.is_none_or(|allowed| per_hour <= allowed);
             SitePlan { name: site.name.clone(), searches: own.len(), per_hour, allowed_per_hour, limited_by, fits }

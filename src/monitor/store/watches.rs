@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use rusqlite::params;
+use rusqlite::{Row, params};
 use serde_json::json;
 
 use super::{Result, Tables};
@@ -27,14 +27,15 @@ pub struct Stored {
     pub answered_at: Option<Moment>,
 }
 
+fn stored(row: &Row<'_>) -> Result<Stored> {
+    Ok(Stored { id: row.get(0)?, due_at: row.get(1)?, checked_at: row.get(2)?, answered_at: row.get(3)? })
+}
+
 impl Tables<'_> {
     /// Adds it unless it is there.
     pub(in crate::monitor) fn search(&self, search: &Search) -> Result<Stored> {
         let sql = "SELECT id, due_at, checked_at, answered_at FROM searches WHERE key = ?";
-        let known = self.first(sql, [&search.key], |row| {
-            Ok(Stored { id: row.get(0)?, due_at: row.get(1)?, checked_at: row.get(2)?, answered_at: row.get(3)? })
-        })?;
-        if let Some(known) = known {
+        if let Some(known) = self.first(sql, [&search.key], stored)? {
             return Ok(known);
         }
         let (filter, date) = (json!(*search.wanted).to_string(), search.date.map(|date| date.to_string()));
@@ -79,20 +80,23 @@ impl Tables<'_> {
             params![watch.name, watch.site.name, watch.flow.name, schedule, stale_after, position, now],
             |row| row.try_into(),
         )?;
-        let former =
-            self.all("SELECT search_id, added_at FROM watch_searches WHERE watch_id = ?", [id], |row| row.try_into())?;
-        let mut former: HashMap<i64, Moment> = former.into_iter().collect();
+        let sql = "SELECT id, due_at, checked_at, answered_at, added_at, key
+                   FROM watch_searches JOIN searches ON id = search_id WHERE watch_id = ?";
+        let former = self.all(sql, [id], |row| Ok((row.get(5)?, (stored(row)?, row.get(4)?))))?;
+        let mut former: HashMap<String, (Stored, Moment)> = former.into_iter().collect();
         let mut listed = Listed { id, created_at, searches: Vec::with_capacity(searches.len()) };
         for search in searches {
-            let stored = self.search(search)?;
-            let added_at = former.remove(&stored.id);
-            if added_at.is_none() {
-                self.run("INSERT INTO watch_searches VALUES (?, ?, ?)", (id, stored.id, now))?;
-            }
-            listed.searches.push((stored, added_at.unwrap_or(now)));
+            listed.searches.push(match former.remove(&search.key) {
+                Some(known) => known,
+                None => {
+                    let stored = self.search(search)?;
+                    self.run("INSERT INTO watch_searches VALUES (?, ?, ?)", (id, stored.id, now))?;
+                    (stored, now)
+                }
+            });
         }
-        for retired in former.into_keys() {
-            self.run("DELETE FROM watch_searches WHERE watch_id = ? AND search_id = ?", (id, retired))?;
+        for (retired, _) in former.into_values() {
+            self.run("DELETE FROM watch_searches WHERE watch_id = ? AND search_id = ?", (id, retired.id))?;
         }
         Ok(listed)
     }
