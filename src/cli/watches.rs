@@ -149,7 +149,16 @@ pub async fn login(Login { site: name, forget, file }: Login) -> anyhow::Result<
     }
     let visitor = Visitor { headed: true, ..site.settings.visitor.clone() };
     let settings = Settings { visitor, load_media: true, ..site.settings.clone() };
-    let browser = Browser::launch(&Recipe::new(&settings)?, &settings).await?;
+    let has_display = ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| std::env::var_os(name).is_some());
+    let browser = match Browser::launch(&Recipe::new(&settings)?, &settings).await {
+        Err(_) if !has_display && cfg!(target_os = "linux") => {
+            bail!(
+                "there is no display for the window; sign in on a desktop, and copy its session to {}",
+                file.display()
+            )
+        }
+        launched => launched?,
+    };
     browser.show(&site.url).await?;
     eprintln!("Sign in to {name} in the window. Then leave it open, and press Enter here.");
     let (pressed, enter) = tokio::sync::oneshot::channel();

@@ -34,7 +34,11 @@ pub fn parse_toml<T: DeserializeOwned>(file: &str, text: &str) -> Result<T, Conf
     if let Some(at) = text.find(char::REPLACEMENT_CHARACTER) {
         return Err(error_at(at, "this is not UTF-8; save the file as UTF-8"));
     }
-    toml::from_str(text).map_err(|error| error_at(error.span().map_or(0, |span| span.start), error.message()))
+    toml::from_str(text).map_err(|error| {
+        let at = error.span().map_or(0, |span| span.start);
+        let is_invisible = text.get(at..).is_some_and(|rest| rest.starts_with('\u{A0}'));
+        error_at(at, if is_invisible { "this has a no-break space; type a plain one" } else { error.message() })
+    })
 }
 
 pub fn create_private_folder(folder: &Path) -> io::Result<()> {

@@ -150,14 +150,11 @@ impl Daemon {
             tracing::info!("stopping once the searches under way have ended");
             shared.events.send(Event::Stop).ok();
         };
-        let work = async {
-            tokio::join!(searcher::work(jobs, report), upkeep);
-            std::future::pending().await
+        let ending = async {
+            let mut end = pin!(end);
+            tokio::select! { ended = &mut end => ended, () = upkeep => end.await }
         };
-        let ended = tokio::select! { ended = end => ended, never = work => never };
-        for engine in shared.setup.load_full().engines.values() {
-            engine.flush_traces().await;
-        }
+        let (ended, ()) = tokio::join!(ending, searcher::work(jobs, report));
         shared.browsers.close().await;
         Ok(ended.map_err(|_| MonitorError::Internal)??)
     }

@@ -24,11 +24,17 @@ pub struct Job {
 
 /// Runs jobs as they come, until no more can come and the last has ended.
 pub async fn work(mut jobs: mpsc::UnboundedReceiver<Job>, report: impl Fn(Check)) {
+    let finish = async |job: Job| {
+        let engine = job.engine.clone();
+        report(run(job).await);
+        // After a reload, the engine ends with its last search, and so would the writing of its traces.
+        engine.flush_traces().await;
+    };
     let mut running = FuturesUnordered::new();
     loop {
         tokio::select! {
-            Some(job) = jobs.recv() => running.push(run(job)),
-            Some(check) = running.next() => report(check),
+            Some(job) = jobs.recv() => running.push(finish(job)),
+            Some(()) = running.next() => {}
             else => return,
         }
     }

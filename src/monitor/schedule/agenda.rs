@@ -67,6 +67,15 @@ impl Agenda {
         agenda
     }
 
+    /// A price that is to be checked again at once stays due, though its watch's next round is far off.
+    pub fn keep_due(&mut self, searches: &[i64], now: Moment) {
+        for &id in searches {
+            if let Some(due) = self.entries.get(&id).and_then(|entry| entry.stored.due_at).filter(|&due| due <= now) {
+                self.reschedule(id, due);
+            }
+        }
+    }
+
     pub fn len(&self) -> usize {
         self.entries.len()
     }
@@ -121,11 +130,11 @@ impl Agenda {
         searches.map(|(id, _)| &self.entries[id]).any(|entry| entry.due <= at && entry.finished_at < Some(at))
     }
 
-    /// For each of a watch's searches, since when it has had no answer.
-    pub fn silences<'a>(&'a self, watched: &'a Watched) -> impl Iterator<Item = Moment> + 'a {
-        watched
-            .searches
-            .iter()
-            .map(|(id, added_at)| self.entries[id].stored.answered_at.unwrap_or(*added_at).max(*added_at))
+    /// For each of a watch's searches, since when it has had no answer, and when its last check ended.
+    pub fn silences<'a>(&'a self, watched: &'a Watched) -> impl Iterator<Item = (Moment, Option<Moment>)> + 'a {
+        watched.searches.iter().map(|&(id, added_at)| {
+            let entry = &self.entries[&id];
+            (entry.stored.answered_at.unwrap_or(added_at).max(added_at), entry.finished_at)
+        })
     }
 }

@@ -68,7 +68,8 @@ impl Scheduler {
     ) -> Result<(), StoreError> {
         let config = &setup.config;
         (self.agenda, self.gates) = self.store.write(|tables| {
-            let agenda = Agenda::new(config, expansion, tables.list(config, expansion, now)?, now);
+            let mut agenda = Agenda::new(config, expansion, tables.list(config, expansion, now)?, now);
+            agenda.keep_due(&tables.doubted()?, now);
             agenda.unsaved().try_for_each(|(search, due)| tables.set_due(search, due))?;
             let mut gates = HashMap::new();
             for (name, site) in &config.sites {
@@ -109,12 +110,14 @@ impl Scheduler {
         let site = &search.site;
         let (id, due, breaker) = self.store.write(|tables| {
             let id = tables.search(&search)?.id;
+            let replaced = tables.last_price(id)?.filter(|_| check.is_answer());
             let stored = tables.add_check(id, site, check)?;
             let judge = Judge { tables, check, search: &search, search_id: id, now };
             let mut due = agenda.due_after(id, check.started_at);
             for each in agenda.watches_of(id) {
                 let round = each.watch.cadence.round_at(each.anchor, check.started_at);
-                tables.credit(each.id, round, check.started_at - each.watch.stale_after, stored, check)?;
+                tables.credit(each.id, stored)?;
+                tables.update_round(each.id, round, check.started_at - each.watch.stale_after, &replaced, check)?;
                 if judge.prices(&each.watch, each.id)? {
                     due = now;
                 }

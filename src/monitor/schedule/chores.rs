@@ -72,9 +72,9 @@ impl Scheduler {
         for watched in &self.agenda.watches {
             let (watch, name) = (&watched.watch, &watched.watch.name);
             let stale: Vec<_> =
-                self.agenda.silences(watched).filter(|&since| now.since(since) > watch.stale_after).collect();
+                self.agenda.silences(watched).filter(|&(since, _)| now.since(since) > watch.stale_after).collect();
             let facts = || json!({"watch": name, "site": watch.site.name});
-            let Some(&since) = stale.iter().min() else {
+            let Some(&(since, _)) = stale.iter().min() else {
                 if raised.contains_key(name) {
                     let text = format!("{name} is no longer stale");
                     let notice = Notice::new(Kind::Recovered, facts(), text.clone(), text);
@@ -85,8 +85,10 @@ impl Scheduler {
                 continue;
             };
             // After downtime, searches get their time to catch up. And a site's trouble is told once, not by each watch.
-            let is_explained = now.since(self.started_at) <= watch.stale_after
-                || self.gates[&watch.site.name].breaker.paused_until.is_some() && !watch.minds_staleness;
+            let is_catching_up = now.since(self.started_at) <= watch.stale_after
+                && stale.iter().all(|&(_, tried_at)| tried_at < Some(self.started_at));
+            let is_explained =
+                is_catching_up || self.gates[&watch.site.name].breaker.paused_until.is_some() && !watch.minds_staleness;
             if !is_explained && raised.get(name).is_none_or(|&is_reminder_due| is_reminder_due) {
                 let text = format!(
                     "{name}: {} of {} searches have had no answer for more than {}, one of them since {}",

@@ -58,22 +58,44 @@ impl Tables<'_> {
         Ok(id)
     }
 
-    /// Counts a check towards a watch. Its round gets the lowest of the watch's prices that were read since `fresh_since`,
-    /// so a round that missed the cheapest search does not show as a rise.
-    pub(in crate::monitor) fn credit(
+    /// The series and the amount of a search's last answer.
+    pub(in crate::monitor) fn last_price(&self, search: i64) -> Result<Option<(String, String)>> {
+        self.first("SELECT series, amount FROM searches WHERE id = ? AND series NOT NULL", [search], |row| {
+            row.try_into()
+        })
+    }
+
+    /// Counts a check towards a watch.
+    pub(in crate::monitor) fn credit(&self, watch: i64, check: i64) -> Result<()> {
+        self.run("INSERT INTO watch_checks VALUES (?, ?)", (check, watch)).map(drop)
+    }
+
+    /// A round has the lowest of its watch's prices that were read since `fresh_since`, so one that missed the cheapest
+    /// search does not show as a rise. They are all looked at only as it begins, and when its lowest is `replaced`.
+    pub(in crate::monitor) fn update_round(
         &self,
         watch: i64,
         round: Moment,
         fresh_since: Moment,
-        id: i64,
+        replaced: &Option<(String, String)>,
         check: &Check,
     ) -> Result<()> {
-        self.run("INSERT INTO watch_checks VALUES (?, ?)", (id, watch))?;
-        let Some(price) = check.price() else { return Ok(()) };
-        let sql =
-            "REPLACE INTO rounds SELECT watch_id, ?, series, amount FROM watch_searches JOIN searches ON id = search_id
-                   WHERE watch_id = ? AND series = ? AND answered_at >= ? ORDER BY CAST(amount AS REAL) LIMIT 1";
-        self.run(sql, (round, watch, check.series(&price), fresh_since)).map(drop)
+        let look_at_all = |series: &str| {
+            let sql = "REPLACE INTO rounds SELECT watch_id, ?, series, amount FROM watch_searches JOIN searches ON id = search_id
+                       WHERE watch_id = ? AND series = ? AND answered_at >= ? ORDER BY CAST(amount AS REAL) LIMIT 1";
+            self.run(sql, (round, watch, series, fresh_since)).map(drop)
+        };
+        let new = check.price().map(|price| (check.series(&price), price.amount.to_string()));
+        let sql = "DELETE FROM rounds WHERE watch_id = ? AND started_at = ? AND series = ? AND lowest = ?";
+        if let Some((series, amount)) = replaced.as_ref().filter(|_| *replaced != new)
+            && self.run(sql, (watch, round, series, amount))? > 0
+        {
+            look_at_all(series)?;
+        }
+        let Some((series, amount)) = new else { return Ok(()) };
+        let sql = "UPDATE rounds SET lowest = iif(CAST(?4 AS REAL) < CAST(lowest AS REAL), ?4, lowest)
+                   WHERE watch_id = ?1 AND started_at = ?2 AND series = ?3";
+        if self.run(sql, (watch, round, &series, amount))? == 0 { look_at_all(&series) } else { Ok(()) }
     }
 
     /// When a site's last checks began, newest first, each with its number of visits.

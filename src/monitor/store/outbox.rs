@@ -34,6 +34,11 @@ impl Tables<'_> {
         Ok(self.value(sql, (search, watch, series))?.map(|Json(memory)| memory))
     }
 
+    /// The searches whose last price was set aside until it is seen again.
+    pub(in crate::monitor) fn doubted(&self) -> Result<Vec<i64>> {
+        self.all("SELECT search_id FROM alert_states WHERE state ->> 'is_doubted'", (), |row| row.get(0))
+    }
+
     pub(in crate::monitor) fn remember(&self, search: i64, watch: i64, series: &str, memory: &Memory) -> Result<()> {
         self.run("REPLACE INTO alert_states VALUES (?, ?, ?, ?)", (search, watch, series, json!(memory).to_string()))
             .map(drop)

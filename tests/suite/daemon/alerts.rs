@@ -214,3 +214,46 @@ fn falling_confidence_is_one_notice_for_the_site_while_searches_still_succeed() 
     assert!(notice["text"].as_str().unwrap().contains("`depart` from"), "{notice}");
     assert!(hook.posts().len() == 1 && user.checks().iter().all(|check| check["status"] == "ok"));
 }
+
+#[test]
+fn a_price_that_is_to_be_checked_again_is_so_after_a_restart() {
+    let (skylark, hook) = (airline(|form, number| Some(fares(form, [900, 90, 91][number]))), Hook::new());
+    let (user, rest) = (User::new(), hook.channel() + &watch("w", "1h", TRIP) + BELOW);
+    let mut daemon = user.serve(&[&site(&skylark), "per_hour = 2", &rest]);
+    daemon.checked(1);
+    assert_eq!(daemon.execute(9).status, 200);
+    daemon.stop();
+    let _daemon = user.serve(&[&site(&skylark), &rest]);
+    assert_eq!(hook.first("price")["amount"], "91");
+}
+
+#[test]
+fn stale_data_is_told_by_a_daemon_that_never_runs_for_long() {
+    let (skylark, hook, user) =
+        (airline(|_, _| Some(StatusCode::BAD_GATEWAY.into_response())), Hook::new(), User::new());
+    let mut daemon = user.serve(&[&site(&skylark), &hook.channel(), &watch("w", "1d", TRIP)]);
+    daemon.checked(1);
+    daemon.stop();
+    let four_days_ago =
+        "UPDATE watch_searches SET added_at = added_at - 3456e5; UPDATE searches SET checked_at = checked_at - 3456e5";
+    rusqlite::Connection::open(user.home.path().join("history.sqlite")).unwrap().execute_batch(four_days_ago).unwrap();
+    let _daemon = user.serve_again();
+    assert_eq!(hook.first("stale")["watch"], "w");
+}
+
+#[test]
+fn a_rounds_lowest_price_follows_a_fall_a_rise_and_a_flight_that_sells_out() {
+    let skylark = airline(|form, number| {
+        let none = format!("<html lang=en><h1>{} to {}, {}</h1><p>No flights found", form["a"], form["b"], form["c"]);
+        Some([400, 350, 300, 500].get(number).map_or(Html(none).into_response(), |&fare| fares(form, fare)))
+    });
+    let user = User::new();
+    let daemon = user.serve(&[&site(&skylark), "concurrency = 1", &watch("w", "1h", &days(2))]);
+    daemon.checked(2);
+    let history = rusqlite::Connection::open(user.home.path().join("history.sqlite")).unwrap();
+    let lowest = [9, 9, 10].map(|day| {
+        daemon.execute(day);
+        history.query_row("SELECT lowest FROM rounds", (), |row| row.get::<_, String>(0)).unwrap()
+    });
+    assert_eq!(lowest, ["300", "350", "500"]);
+}

@@ -74,6 +74,8 @@ fn no_request_is_lost_to_a_reload() {
         searches.into_iter().for_each(|search| assert_eq!(offered(&search.join().unwrap(), "amount"), ["400", "500"]));
     });
     assert_eq!(skylark.requests("/results").len(), 3);
+    let across = format!("/traces/{}", user.checks()[0]["trace_id"].as_str().unwrap());
+    eventually(|| daemon.get(&across)["report"].is_string());
 }
 
 #[test]
