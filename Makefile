@@ -77,6 +77,16 @@ kills: tools
 bench-daemon: tools
 	SEARCHES=$(SEARCHES) OFFERS=$(OFFERS) cargo bench --locked --bench daemon
 
+.PHONY: kills-fleet bench-fleet
+FLEET_KILLS ?= 60
+
+# These two give the figures in docs/scaling.md.
+kills-fleet: tools
+	KILLS=$(FLEET_KILLS) cargo test --locked --release --test suite fleet::kills::killing -- --nocapture
+
+bench-fleet: tools
+	cargo bench --locked --bench fleet
+
 release: tools
 	cargo build --release --locked
 

@@ -2,24 +2,17 @@
 //!
 //! The history is written straight into the store, and no search falls due, so no browser starts.
 
-use std::io::{BufRead, BufReader, Lines};
+mod served;
+
 use std::path::Path;
-use std::process::{Child, ChildStderr, Command, Stdio};
+use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use serde_json::Value;
+use served::{DESTINATIONS, DETAILS, OFFERS_A_CHECK, ORIGINS, ROUTES, STEP, Served, actiondex, size};
 
-const OFFERS_A_CHECK: i64 = 10;
 const IDLE: Duration = Duration::from_secs(60);
 const TRIES: usize = 9;
-const ORIGINS: &str = "['SFO', 'LAX', 'SEA', 'London', 'Tokyo']";
-const DESTINATIONS: &str = "['JFK', 'BOS', 'DEN', 'Paris']";
-const ROUTES: i64 = 20;
 const DAYS_A_WATCH: i64 = 5;
-
-fn size(name: &str, usual: i64) -> i64 {
-    std::env::var(name).map_or(usual, |text| text.parse().expect("a size is a number"))
-}
 
 /// Half of the searches are one watch's, and the rest come a hundred to a watch.
 fn watch_file(searches: i64, schedule: &str) -> String {
@@ -38,12 +31,10 @@ fn watch_file(searches: i64, schedule: &str) -> String {
 
 /// Rounds of every search, a day apart, the last of them now.
 fn fill(store: &Path, rounds: i64) -> rusqlite::Result<()> {
-    let step = r#"{"id":"from","label":"select_departure_city","confidence":0.97,"tier":"high","control":"input \"From\"","value":"San Francisco (SFO)"}"#;
     let result = format!(
         r#","offers":[],"url":"http://127.0.0.1:9/results","elapsed_ms":900,"steps":[{}]}}"#,
-        [step; 7].join(",")
+        [STEP; 7].join(",")
     );
-    let details = r#"{"name":"Skylark","number":"SY137","times":["06:45","15:33"],"duration_minutes":348,"stops":0,"link":null,"text":"SY 137 6:45 AM SFO 5h 48m Nonstop 3:33 PM JFK $248 total"}"#;
     rusqlite::Connection::open(store)?.execute_batch(&format!(
         "PRAGMA journal_mode = off; PRAGMA synchronous = off; PRAGMA foreign_keys = off; BEGIN;
          CREATE TEMP TABLE numbers AS WITH RECURSIVE up (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM up LIMIT {rounds} + {OFFERS_A_CHECK}) SELECT n FROM up;
@@ -51,7 +42,7 @@ fn fill(store: &Path, rounds: i64) -> rusqlite::Result<()> {
            SELECT printf('%011x%016x', n, id), id, site, 'schedule', (unixepoch() - ({rounds} - 1 - n) * 86400) * 1000, 900, 1, 0, 'ok',
              200 + abs(random() % 300), 'USD', 'total', 0.97, '{{\"status\":\"ok\",\"params\":' || params || '{result}'
            FROM numbers CROSS JOIN searches WHERE n < {rounds};
-         INSERT INTO offers SELECT id, n, amount + n, currency, basis, amount + n, '{details}' FROM checks CROSS JOIN numbers WHERE n < {OFFERS_A_CHECK} ORDER BY id, n;
+         INSERT INTO offers SELECT id, n, amount + n, currency, basis, amount + n, '{DETAILS}' FROM checks CROSS JOIN numbers WHERE n < {OFFERS_A_CHECK} ORDER BY id, n;
          INSERT INTO watch_checks SELECT id, watch_id FROM checks JOIN watch_searches USING (search_id) ORDER BY id;
          INSERT INTO rounds SELECT watch_id, started_at, 'USD total', min(amount) FROM checks JOIN watch_checks ON id = check_id GROUP BY 1, 2;
          UPDATE searches SET (checked_at, answered_at, status, amount, currency, basis) =
@@ -61,70 +52,6 @@ fn fill(store: &Path, rounds: i64) -> rusqlite::Result<()> {
     ))?;
     std::fs::File::open(store).and_then(|file| file.sync_all()).expect("the store was just written");
     Ok(())
-}
-
-fn actiondex(home: &Path, arguments: &[&str]) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_actiondex"));
-    command.env("ACTIONDEX_HOME", home).current_dir(home).args(arguments);
-    command
-}
-
-struct Served {
-    child: Child,
-    log: Lines<BufReader<ChildStderr>>,
-    url: String,
-    bearer: String,
-}
-
-impl Served {
-    fn start(home: &Path) -> Served {
-        let mut child = actiondex(home, &["serve"]).stderr(Stdio::piped()).spawn().unwrap();
-        let mut served = Served {
-            log: BufReader::new(child.stderr.take().unwrap()).lines(),
-            child,
-            url: String::new(),
-            bearer: String::new(),
-        };
-        served.url = served.next_line("listening")["url"].as_str().unwrap().into();
-        served.bearer = format!("Bearer {}", std::fs::read_to_string(home.join("token")).unwrap().trim());
-        served.get("health");
-        served
-    }
-
-    fn next_line(&mut self, part: &str) -> Value {
-        self.log
-            .find_map(|line| line.ok().filter(|line| line.contains(part)))
-            .expect("the daemon has exited")
-            .parse()
-            .unwrap()
-    }
-
-    fn get(&self, path: &str) -> String {
-        let agent = ureq::Agent::config_builder().proxy(None).build().new_agent();
-        agent
-            .get(format!("{}{path}", self.url))
-            .header("authorization", &self.bearer)
-            .call()
-            .unwrap()
-            .body_mut()
-            .read_to_string()
-            .unwrap()
-    }
-
-    fn about(&self, file: &str) -> String {
-        std::fs::read_to_string(format!("/proc/{}/{file}", self.child.id())).unwrap()
-    }
-
-    /// Of all its threads. The kernel counts in hundredths.
-    fn cpu_seconds(&self) -> f64 {
-        self.about("stat").split(' ').skip(13).take(2).map(|ticks| ticks.parse::<f64>().unwrap() / 100.0).sum()
-    }
-}
-
-impl Drop for Served {
-    fn drop(&mut self) {
-        self.child.kill().and_then(|()| self.child.wait()).unwrap();
-    }
 }
 
 fn time(what: &str, mut work: impl FnMut()) {
@@ -143,16 +70,19 @@ fn main() {
     let (home, store) = (folder.path(), folder.path().join("history.sqlite"));
     let write = |schedule: &str| std::fs::write(home.join("actiondex.toml"), watch_file(searches, schedule)).unwrap();
     write("cron = '0 0 29 2 *'");
-    drop(Served::start(home));
+    drop(Served::start(home, &[]));
     fill(&store, offers / OFFERS_A_CHECK / searches).unwrap();
     write("every = '1d'");
     println!("{searches} searches, {offers} offers, {} MB", store.metadata().unwrap().len() >> 20);
 
-    time("start-up, until /health answers", || drop(Served::start(home)));
-    let mut served = Served::start(home);
-    let before = served.cpu_seconds();
+    time("start-up, until /health answers", || drop(Served::start(home, &[])));
+    let mut served = Served::start(home, &[]);
+    let before = served.process.cpu_seconds();
     std::thread::sleep(IDLE);
-    println!("idle for {IDLE:?}: {:.2}% of a core", (served.cpu_seconds() - before) / IDLE.as_secs_f64() * 100.0);
+    println!(
+        "idle for {IDLE:?}: {:.2}% of a core",
+        (served.process.cpu_seconds() - before) / IDLE.as_secs_f64() * 100.0
+    );
 
     let middle = format!("{:011x}{:016x}", offers / OFFERS_A_CHECK / searches / 2, searches / 2);
     let (deep, check) = (format!("history?watch=w1&before={middle}"), format!("ui/checks/{middle}"));
@@ -184,5 +114,5 @@ fn main() {
         write("every = '1d'");
         served.next_line("watch file loaded");
     });
-    println!("{}", served.about("status").lines().find(|line| line.starts_with("VmHWM")).unwrap());
+    println!("peak memory: {} MB", served.process.peak_megabytes());
 }

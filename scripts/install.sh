@@ -58,12 +58,24 @@ wasm() {
     rust-std-$target=$CONDA_RUST_VERSION "rust-std-$(rustc --print host-tuple)=$CONDA_RUST_VERSION"
 }
 
+# Only its program is unpacked, since installing the package would start a service.
+nats() {
+  has nats-server || [ -x "$TOOLS/bin/nats-server" ] && return
+  update
+  package=$(mktemp -d)
+  (cd "$package" && apt-get download -qq nats-server && dpkg-deb -x nats-server_*.deb .)
+  install -D "$package"/usr/*bin/nats-server "$TOOLS/bin/nats-server"
+  rm -r "$package"
+}
+
 tools() {
   browser
   cargo fmt --version >/dev/null 2>&1 && cargo clippy --version >/dev/null 2>&1 || rustup component add rustfmt clippy
   python3 -m pip --version >/dev/null 2>&1 || apt_install python3-pip
   # Without these, pages in other scripts are laid out in empty boxes.
   dpkg -s fonts-noto-cjk fonts-noto-core >/dev/null 2>&1 || apt_install fonts-noto-cjk fonts-noto-core
+  nats
+  has openssl || apt_install openssl
   has npm || apt_install npm
   if ! node -e 'const [major, minor] = process.versions.node.split(".").map(Number); process.exit(major * 100 + minor < 2019 ? 1 : 0)'; then
     npm install --global --prefix "$TOOLS" "node@$NODE_VERSION"

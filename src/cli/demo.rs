@@ -72,5 +72,5 @@ async fn watch_sample(site: &str, signals: &Signals) -> anyhow::Result<Exit> {
         eprintln!("Edit {}, or try:\n  ACTIONDEX_HOME={} actiondex status", file.display(), home.0.display());
     };
     let settings = Settings { home: home.0.clone(), ..Settings::from_environment()? };
-    super::serve::serve(&file, settings, None, signals, announce).await
+    super::serve::serve(&file, settings, None, None, signals, announce).await
 }

@@ -16,6 +16,7 @@ mod signals;
 mod traces;
 mod tune;
 mod watches;
+mod worker;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -64,6 +65,8 @@ enum Command {
     Serve(serve::Arguments),
     /// Serve an AI agent over MCP, on standard input and output
     Mcp(mcp::Arguments),
+    /// Run searches for a `serve` elsewhere, through NATS
+    Worker(worker::Arguments),
     /// Show each watch's latest price, and each site's health
     Status(history::Status),
     /// Show the latest checks
@@ -124,6 +127,7 @@ pub fn main() -> ExitCode {
             Command::Plan(arguments) => watches::plan(arguments),
             Command::Serve(arguments) => serve::run(arguments, signals).await,
             Command::Mcp(arguments) => mcp::run(arguments).await,
+            Command::Worker(arguments) => worker::run(arguments, signals).await,
             Command::Status(arguments) => history::status(arguments),
             Command::History(arguments) => history::history(arguments),
             Command::Export(arguments) => history::export(arguments),

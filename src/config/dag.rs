@@ -7,8 +7,8 @@ use actiondex_snapshot::Lexicon;
 use petgraph::algo::{DfsSpace, has_path_connecting, tarjan_scc};
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use super::ConfigError;
-use super::files::{parse_toml, read_text};
+use super::files::parse_toml;
+use super::{ConfigError, Source};
 use crate::domain::{Action, Flow, Param, ParamKind, Step, Value};
 
 pub const BUILT_IN_FLOWS: &[(&str, &str)] = &[
@@ -21,16 +21,24 @@ const MOST_STEPS: usize = 200;
 
 /// A built-in flow by name, or a DAG file by path.
 pub fn load_flow(name: &str, lexicon: &Lexicon) -> Result<Arc<Flow>, ConfigError> {
-    let text = match BUILT_IN_FLOWS.iter().find(|(built_in, _)| *built_in == name) {
-        Some((_, text)) => (*text).to_owned(),
-        None if name.contains(['/', '.']) || Path::new(name).exists() => read_text(Path::new(name))?,
+    parse_flow(&read_flow(name)?, lexicon)
+}
+
+/// The DAG that [`load_flow`] would load.
+pub fn read_flow(name: &str) -> Result<Source, ConfigError> {
+    match BUILT_IN_FLOWS.iter().find(|(built_in, _)| *built_in == name) {
+        Some((_, text)) => Ok(Source::new(name, text)),
+        None if name.contains(['/', '.']) || Path::new(name).exists() => Source::read(Path::new(name)),
         None => {
             let known = BUILT_IN_FLOWS.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
-            return Err(ConfigError::UnknownFlow { name: name.into(), known });
+            Err(ConfigError::UnknownFlow { name: name.into(), known })
         }
-    };
-    let mut flow: Flow = parse_toml(name, &text)?;
-    flow.sha256 = super::sha256([&text]);
+    }
+}
+
+pub fn parse_flow(dag: &Source, lexicon: &Lexicon) -> Result<Arc<Flow>, ConfigError> {
+    let (name, mut flow) = (&*dag.name, dag.parse::<Flow>()?);
+    flow.sha256 = super::sha256([&*dag.text]);
     if let Some(base) = &flow.extends {
         let (_, text) = BUILT_IN_FLOWS
             .iter()

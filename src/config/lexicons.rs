@@ -102,8 +102,13 @@ impl Lexicons {
 
     /// `overlays` are a user's own files. They and the site's words apply in every language.
     pub fn load(overlays: &[PathBuf], site: &SiteFile) -> Result<Arc<Lexicons>, ConfigError> {
-        let read = |path: &PathBuf| Source::read(path).and_then(|source| Ok((source.clone(), source.parse()?)));
-        Lexicons::of_layers(overlays.iter().map(read).collect::<Result<_, _>>()?, site)
+        Lexicons::parse(overlays.iter().map(|path| Source::read(path)).collect::<Result<Vec<_>, _>>()?, site)
+    }
+
+    /// The same, from the files' texts.
+    pub fn parse(overlays: impl IntoIterator<Item = Source>, site: &SiteFile) -> Result<Arc<Lexicons>, ConfigError> {
+        let layers = overlays.into_iter().map(|source| source.parse().map(|layer| (source, layer)));
+        Lexicons::of_layers(layers.collect::<Result<_, _>>()?, site)
     }
 
     /// The same files under another site file.

@@ -16,7 +16,7 @@ mod weights;
 
 use std::path::PathBuf;
 
-pub use dag::{BUILT_IN_FLOWS, load_flow};
+pub use dag::{BUILT_IN_FLOWS, load_flow, parse_flow, read_flow};
 pub use edit::{Edit, edited};
 pub use files::{create_private_folder, parse_toml, read_text, write_private};
 pub use hosts::{HostPattern, Hosts, is_own_machine};

@@ -43,6 +43,10 @@ impl Examiner {
         self.module.get_or_init(|| self.site.scorer.as_ref().map(load).transpose()).clone()
     }
 
+    pub fn check_scorer(&self) -> Result<(), Stop> {
+        self.module().map(drop)
+    }
+
     /// Scores one page alone: in the site's module, if it has one.
     pub fn score(&self, page: &Page, focus: Focus<'_>) -> Result<Index, Stop> {
         let scoring = Scoring::new(self.module()?);

@@ -89,6 +89,10 @@ impl Engine {
         })
     }
 
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
     /// Starts the browser unless it is running, and returns its version.
     pub async fn start(&self) -> Result<String, BrowserError> {
         Ok(self.pool.browser().await?.version.clone())

@@ -103,6 +103,14 @@ impl Browsers {
         });
     }
 
+    /// Waits until the searches that have ended have saved their cookies to that file.
+    pub async fn await_session(&self, file: &std::path::Path) {
+        let turn = self.sessions.lock().unwrap_or_else(PoisonError::into_inner).get(file).cloned();
+        if let Some(turn) = turn {
+            tokio::time::timeout(LONGEST_SAVE, turn.lock()).await.ok();
+        }
+    }
+
     pub async fn close(&self) {
         let sessions = std::mem::take(&mut *self.sessions.lock().unwrap_or_else(PoisonError::into_inner));
         for turn in sessions.into_values() {

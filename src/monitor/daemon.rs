@@ -4,19 +4,20 @@ use std::fs::File;
 use std::path::Path;
 use std::pin::pin;
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
-use std::time::Duration;
 
 use arc_swap::{ArcSwap, ArcSwapOption};
 use serde::{Deserialize, Serialize};
+use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::sync::{Semaphore, oneshot};
 use tokio::task::spawn_blocking;
 
 use super::config::edit;
+use super::fleet::{Fleet, Relay};
 use super::metrics::Metrics;
 use super::reload::{Loader, Setup};
-use super::schedule::{Change, Event, Record, Request, Scheduler};
+use super::schedule::{Change, Crew, Event, Hands, Record, Request, Scheduler};
 use super::search::{Search, Wanted};
-use super::searcher::{self, Job};
+use super::searcher::{self, Job, OwnJob};
 use super::store::{self, Entry, Problem, SearchStatus, Store, Tables, WatchStatus};
 use super::{Courier, Home, Moment, MonitorError};
 use crate::config::Settings;
@@ -24,7 +25,6 @@ use crate::domain::{Params, Query};
 use crate::engine::Browsers;
 use crate::trace::Traces;
 
-const BETWEEN_TENDINGS: Duration = Duration::from_secs(5);
 const MOST_READERS: usize = 4;
 
 /// A daemon that has its folder and its files, and has not begun to search.
@@ -32,8 +32,14 @@ pub struct Daemon {
     monitor: Monitor,
     scheduler: Scheduler,
     events: mpsc::Receiver<Event>,
-    jobs: tokio::sync::mpsc::UnboundedReceiver<Job>,
+    jobs: Jobs,
     _lock: File,
+}
+
+/// The other end of the scheduler's [`Hands`].
+enum Jobs {
+    Own(UnboundedReceiver<OwnJob>),
+    Fleet(UnboundedReceiver<Job>, Box<(Relay, async_nats::Subscriber)>),
 }
 
 #[derive(Clone)]
@@ -41,7 +47,7 @@ pub struct Monitor(Arc<Shared>);
 
 pub(super) struct Shared {
     pub home: Home,
-    traces: Traces,
+    pub traces: Traces,
     pub setup: ArcSwap<Setup>,
     pub events: mpsc::Sender<Event>,
     pub metrics: Metrics,
@@ -107,15 +113,33 @@ impl Health {
 impl Daemon {
     /// `base` has what the environment says.
     pub async fn open(watch_file: &Path, base: Settings) -> Result<Daemon, MonitorError> {
-        let watch_file = watch_file.to_owned();
-        spawn_blocking(move || Daemon::open_blocking(&watch_file, base)).await.map_err(|_| MonitorError::Internal)?
+        Daemon::open_with(watch_file, base, None).await
     }
 
-    fn open_blocking(watch_file: &Path, base: Settings) -> Result<Daemon, MonitorError> {
+    /// With a fleet, its workers do all the searching.
+    pub async fn open_with(watch_file: &Path, base: Settings, fleet: Option<Fleet>) -> Result<Daemon, MonitorError> {
+        let ends = match fleet {
+            Some(Fleet { nats, patience }) => {
+                let (sender, jobs) = unbounded_channel();
+                (Hands::Fleet(sender, Crew::new(patience)), Jobs::Fleet(jobs, Relay::open(&nats).await?.into()))
+            }
+            None => {
+                let (sender, jobs) = unbounded_channel();
+                (Hands::Own(sender), Jobs::Own(jobs))
+            }
+        };
+        let watch_file = watch_file.to_owned();
+        spawn_blocking(move || Daemon::open_blocking(&watch_file, base, ends))
+            .await
+            .map_err(|_| MonitorError::Internal)?
+    }
+
+    fn open_blocking(watch_file: &Path, base: Settings, (hands, jobs): (Hands, Jobs)) -> Result<Daemon, MonitorError> {
         let (home, browsers) = (Home(base.home.clone()), Arc::<Browsers>::default());
         let (lock, traces) = (home.lock()?, Traces::new(&base));
-        let ((sender, events), (to_searcher, jobs)) = (mpsc::channel(), tokio::sync::mpsc::unbounded_channel());
-        let (loader, setup, expansion) = Loader::start(watch_file, base, browsers.clone(), sender.clone())?;
+        let ((sender, events), has_workers) = (mpsc::channel(), matches!(jobs, Jobs::Fleet(..)));
+        let (loader, setup, expansion) =
+            Loader::start(watch_file, base, browsers.clone(), has_workers, sender.clone())?;
         let (store, courier) = (Store::open(&home)?, Courier::new(&home)?);
         let shared = Arc::new(Shared {
             home,
@@ -128,7 +152,7 @@ impl Daemon {
             loader,
             readers: Semaphore::new(MOST_READERS),
         });
-        let scheduler = Scheduler::new(store, shared.clone(), courier, to_searcher, expansion)?;
+        let scheduler = Scheduler::new(store, shared.clone(), courier, hands, expansion)?;
         Ok(Daemon { monitor: Monitor(shared), scheduler, events, jobs, _lock: lock })
     }
 
@@ -141,20 +165,22 @@ impl Daemon {
         let Daemon { monitor: Monitor(shared), scheduler, events, jobs, _lock } = self;
         let (ended, end) = oneshot::channel();
         std::thread::spawn(move || ended.send(scheduler.run(&events)));
-        let report = |check| drop(shared.events.send(Event::Change(Change::Checked(Box::new(check)))));
-        let upkeep = async {
-            let mut stop = pin!(stop);
-            while tokio::time::timeout(BETWEEN_TENDINGS, &mut stop).await.is_err() {
-                shared.browsers.tend(shared.setup.load().config.recycling).await;
+        let report = |check| drop(shared.events.send(Event::Change(Change::Checked(Box::new(check), None))));
+        let work = async {
+            match jobs {
+                Jobs::Own(jobs) => searcher::work(jobs, report).await,
+                Jobs::Fleet(jobs, relay) => relay.0.run(relay.1, jobs, &shared).await,
             }
-            tracing::info!("stopping once the searches under way have ended");
+        };
+        let upkeep = async {
+            searcher::tend_until(stop, &shared.browsers, || shared.setup.load().config.recycling).await;
             shared.events.send(Event::Stop).ok();
         };
         let ending = async {
             let mut end = pin!(end);
             tokio::select! { ended = &mut end => ended, () = upkeep => end.await }
         };
-        let (ended, ()) = tokio::join!(ending, searcher::work(jobs, report));
+        let (ended, ()) = tokio::join!(ending, work);
         shared.browsers.close().await;
         Ok(ended.map_err(|_| MonitorError::Internal)??)
     }

@@ -1,12 +1,13 @@
 //! The daemon: what to search and when, the history, and alerts. It knows nothing of how it is served or printed.
 //!
-//! One thread, the scheduler, makes every decision and every write. It hands [`searcher`] jobs and gets [`Check`]s back,
+//! One thread, the scheduler, makes every decision and every write. It hands jobs to [`searcher`] or [`fleet`] and gets [`Check`]s back,
 //! which are plain data. Everything that is shown is read from the store, so it needs no running daemon.
 
 mod alerts;
 mod check;
 mod config;
 mod daemon;
+mod fleet;
 mod guest;
 mod home;
 mod metrics;
@@ -21,8 +22,9 @@ use std::path::PathBuf;
 
 pub use alerts::{Courier, Notice};
 pub use check::{Check, Price};
-pub use config::{Config, Limits, Plan, Site, TEMPLATE};
+pub use config::{Config, Limits, Plan, Site, TEMPLATE, length_of_time};
 pub use daemon::{Daemon, Health, Intent, Monitor, Refusal};
+pub use fleet::{Fleet, FleetError, Nats, Worker};
 pub use guest::Guest;
 pub use home::Home;
 pub use moment::{Moment, roughly};
@@ -43,6 +45,8 @@ pub enum MonitorError {
     Browser(#[from] BrowserError),
     #[error(transparent)]
     Store(#[from] store::StoreError),
+    #[error(transparent)]
+    Fleet(#[from] FleetError),
     /// Another daemon holds the state folder's lock.
     #[error("another actiondex serves from {}; stop it, or set ACTIONDEX_HOME to another folder", .0.display())]
     AlreadyServing(PathBuf),

@@ -16,7 +16,7 @@ use super::schedule::{Change, Event, Record};
 use super::{Config, Moment, MonitorError};
 use crate::config::{Settings, read_text};
 use crate::domain::Reason;
-use crate::engine::{Browsers, Engine};
+use crate::engine::{Browsers, Engine, Examiner};
 
 /// An editor saves in several steps. A file is read once it has stayed the same for this long.
 const SETTLING: Duration = Duration::from_millis(20);
@@ -24,7 +24,7 @@ const SETTLING: Duration = Duration::from_millis(20);
 /// One version of the files. A search keeps the one that it began with.
 pub struct Setup {
     pub config: Config,
-    /// By site, as are `audiences`.
+    /// By site, as are `audiences`. There are none if workers do the searching.
     pub engines: HashMap<String, Arc<Engine>>,
     pub audiences: HashMap<String, Vec<String>>,
 }
@@ -40,6 +40,7 @@ pub struct Loader {
     path: PathBuf,
     base: Settings,
     browsers: Arc<Browsers>,
+    has_workers: bool,
     events: mpsc::Sender<Event>,
     /// The files of the last try, each as it was just before it was read.
     files: HashMap<PathBuf, Stamp>,
@@ -53,6 +54,7 @@ impl Loader {
         path: &Path,
         base: Settings,
         browsers: Arc<Browsers>,
+        has_workers: bool,
         events: mpsc::Sender<Event>,
     ) -> Result<(Arc<Mutex<Loader>>, Setup, Expansion), MonitorError> {
         let (stirred, stirs) = mpsc::sync_channel(1);
@@ -65,6 +67,7 @@ impl Loader {
             path: path.into(),
             base,
             browsers,
+            has_workers,
             events,
             files: HashMap::new(),
             watcher,
@@ -100,9 +103,17 @@ impl Loader {
         let config = Config::parse(&self.path.clone(), text, &self.base.clone(), &mut |file| self.note(file))?;
         let (mut engines, mut audiences) = (HashMap::new(), HashMap::new());
         for (name, site) in &config.sites {
-            let engine = Engine::sharing(self.browsers.clone(), site.settings.clone(), site.lexicons.clone())?;
+            let engine = match Engine::sharing(self.browsers.clone(), site.settings.clone(), site.lexicons.clone()) {
+                // Then only its pins go unchecked.
+                Err(_) if self.has_workers => None,
+                engine => Some(engine?),
+            };
+            let checked = match &engine {
+                Some(engine) => self.runtime.block_on(engine.check_site()),
+                None => Examiner::new(&site.settings, site.lexicons.clone()).check_scorer(),
+            };
             // A browser that fails just now says nothing against the files.
-            if let Err(stop) = self.runtime.block_on(engine.check_site())
+            if let Err(stop) = checked
                 && stop.reason != Reason::Browser
             {
                 return Err(MonitorError::Invalid {
@@ -110,7 +121,7 @@ impl Loader {
                     problem: format!("[site.{name}]: {stop}"),
                 });
             }
-            engines.insert(name.clone(), engine.into());
+            engines.extend(engine.filter(|_| !self.has_workers).map(|engine| (name.clone(), engine.into())));
             audiences.insert(name.clone(), config.audience_of(site));
         }
         let expansion = config.expand(Moment::now())?;

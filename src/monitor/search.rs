@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use actiondex_snapshot::fold;
-use jiff::Timestamp;
 use jiff::civil::{Date, Time};
 use serde::{Deserialize, Serialize};
 
-use crate::domain::{Filter, Flow, Query, QueryError, Value};
+use crate::domain::{Filter, Flow, Query, Value};
 
 #[derive(Debug)]
 pub struct Search {
@@ -62,10 +61,6 @@ impl Search {
             wanted,
             date: query.values().find_map(|(_, value)| if let Value::Date(date) = value { Some(*date) } else { None }),
         }
-    }
-
-    pub fn query(&self, now: Timestamp) -> Result<Query, QueryError> {
-        Query::new(self.flow.clone(), &serde_json::from_str(&self.params).unwrap_or_default(), now)
     }
 }
 

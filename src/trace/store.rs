@@ -8,7 +8,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::{Recording, Summary, TraceError};
-use crate::config::{Retention, Settings, create_private_folder, sha256};
+use crate::config::{Retention, Settings, create_private_folder, sha256, write_private};
 
 /// Each folder, with its share of the space in quarters.
 const REFUSALS: (&str, u64) = ("refusals", 3);
@@ -72,9 +72,30 @@ impl Traces {
 
     /// Writes a trace, and removes those that are too old or no longer fit.
     pub(crate) fn keep(&self, recording: &Recording, is_answer: bool) -> Result<(), TraceError> {
-        let path = self.file(if is_answer { ANSWERS.0 } else { REFUSALS.0 }, &recording.summary.id);
+        self.add(&recording.summary.id, is_answer, |path| recording.write(path))
+    }
+
+    /// The same for the file of a trace that was written elsewhere.
+    pub(crate) fn import(&self, id: &str, bytes: &[u8], is_answer: bool) -> Result<(), TraceError> {
+        let write = |path: &Path| {
+            write_private(path, bytes).map_err(|cause| TraceError::Unwritable { path: path.into(), cause })
+        };
+        match Traces::is_id(id) {
+            true if self.are_kept() => self.add(id, is_answer, write),
+            true => Ok(()),
+            false => Err(TraceError::Unknown(id.into())),
+        }
+    }
+
+    fn add(
+        &self,
+        id: &str,
+        is_answer: bool,
+        write: impl FnOnce(&Path) -> Result<(), TraceError>,
+    ) -> Result<(), TraceError> {
+        let path = self.file(if is_answer { ANSWERS.0 } else { REFUSALS.0 }, id);
         create_folder_of(&path)?;
-        recording.write(&path)?;
+        write(&path)?;
         for (folder, quarters) in [REFUSALS, ANSWERS, (MARKS, 1)] {
             self.prune(folder, self.retention.bytes / 4 * quarters);
         }

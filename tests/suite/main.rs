@@ -5,6 +5,7 @@ mod browser;
 mod cli;
 mod daemon;
 mod dates;
+mod fleet;
 mod forms;
 mod guard;
 mod inspect;

@@ -27,6 +27,8 @@ pub enum Kind {
     Down,
     Changed,
     Storage,
+    /// Searches wait, and no worker takes them.
+    Fleet,
     /// A bad edit. It is shown, and sent to no channel.
     Config,
     Recovered,

@@ -15,7 +15,7 @@ use crate::monitor::search::Wanted;
 #[serde(deny_unknown_fields)]
 pub struct File {
     pub listen: Option<Listen>,
-    pub concurrency: Option<NonZeroU8>,
+    pub concurrency: Option<NonZeroU16>,
     pub queue: Option<NonZeroU16>,
     pub keep: Option<Length>,
     pub timezone: Option<Zone>,

@@ -23,8 +23,8 @@ use url::Url;
 pub use channel::Channel;
 pub use matrix::Expansion;
 pub use plan::Plan;
-pub use site::{Limits, Site};
-pub use values::{Fall, one_or_many};
+pub use site::{Limits, Site, flow_among, only_reading};
+pub use values::{Fall, length_of_time, one_or_many};
 pub use watch::{Rule, Watch};
 
 use super::{MonitorError, Refusal};
@@ -36,7 +36,6 @@ use crate::engine::Recycling;
 pub const TEMPLATE: &str = include_str!("template.toml");
 
 const LISTEN: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 7878);
-const CONCURRENCY: usize = 4;
 const QUEUE: usize = 32;
 const KEEP: Duration = Duration::from_secs(400 * 86400);
 const SHORTEST_KEEP: Duration = Duration::from_secs(86400);
@@ -47,8 +46,8 @@ const MOST_WATCHES: usize = 10_000;
 pub struct Config {
     pub path: PathBuf,
     pub listen: SocketAddr,
-    /// How many searches run at once, over all sites.
-    pub concurrency: usize,
+    /// How many searches run at once, over all sites. What suits by default depends on where they run.
+    pub concurrency: Option<usize>,
     /// How many requests of the API may wait.
     pub queue: usize,
     pub keep: Duration,
@@ -154,7 +153,7 @@ impl Config {
         Ok(Config {
             path: path.into(),
             listen: file.listen.map_or(LISTEN, |listen| listen.0),
-            concurrency: file.concurrency.map_or(CONCURRENCY, |count| count.get().into()),
+            concurrency: file.concurrency.map(|count| count.get().into()),
             queue: file.queue.map_or(QUEUE, |count| count.get().into()),
             keep,
             timezone,

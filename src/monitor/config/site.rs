@@ -9,7 +9,7 @@ use url::Url;
 
 use super::values::Address;
 use super::{Context, file, pick, require};
-use crate::config::{BUILT_IN_FLOWS, Lexicons, Settings, SiteFile, Visitor, load_flow};
+use crate::config::{BUILT_IN_FLOWS, Lexicons, Settings, SiteFile, Source, Visitor, parse_flow, read_flow};
 use crate::domain::{Action, Flow};
 use crate::engine::{gap_for, is_own_machine};
 use crate::monitor::{Home, Refusal};
@@ -17,6 +17,7 @@ use crate::monitor::{Home, Refusal};
 const PER_HOUR: u32 = 60;
 const PER_DAY: u32 = 1000;
 const LOOPBACK_CONCURRENCY: usize = 2;
+const LARGEST_SCORER: u64 = 16 << 20;
 const LONGEST_DEADLINE_SECONDS: u64 = 3600;
 
 /// For the sites that have no words of their own.
@@ -31,6 +32,19 @@ pub struct Site {
     pub notify: Option<Vec<String>>,
     /// What may be run on it, by the name or path given: the built-in searches, and its watches' flows.
     pub flows: BTreeMap<String, Arc<Flow>>,
+    pub(in crate::monitor) texts: Texts,
+}
+
+/// Its files as they were loaded, so that workers get this version whatever is on disk by then.
+pub struct Texts {
+    pub lexicons: Vec<Source>,
+    pub dags: Vec<Source>,
+    pub scorer: Option<Vec<u8>>,
+}
+
+/// The flow of that DAG, by its SHA-256. If it has been edited since, the one of that name.
+pub fn flow_among<'f>(flows: impl IntoIterator<Item = &'f Arc<Flow>>, name: &str, dag: &str) -> Option<Arc<Flow>> {
+    flows.into_iter().filter(|flow| flow.name == name).max_by_key(|flow| flow.sha256 == dag).cloned()
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -65,19 +79,28 @@ impl Site {
         let visitor = visitor(&written)?;
         let own = written.file.map(|path| SiteFile::load(&context.file(path))).transpose().map_err(said)?;
         own.iter().flat_map(|own| &own.scorer).for_each(|scorer| (context.reads)(&scorer.module));
-        let overlays: Vec<_> = written.lexicons.iter().map(|path| context.file(path)).collect();
+        // The engine says what is wrong with one that is missing or too large.
+        let scorer = own.iter().flat_map(|own| &own.scorer).find_map(|scorer| {
+            let is_small = scorer.module.metadata().is_ok_and(|file| file.len() <= LARGEST_SCORER);
+            is_small.then(|| std::fs::read(&scorer.module).ok())?
+        });
+        let overlays = written.lexicons.iter().map(|path| Source::read(&context.file(path)));
+        let overlays: Vec<_> = overlays.collect::<Result<_, _>>().map_err(said)?;
         let is_plain = own.is_none() && overlays.is_empty();
         let own = own.unwrap_or_default();
-        let lexicons = if is_plain { BUILT_IN.clone() } else { Lexicons::load(&overlays, &own).map_err(said)? };
+        let lexicons =
+            if is_plain { BUILT_IN.clone() } else { Lexicons::parse(overlays.clone(), &own).map_err(said)? };
         let url = written.url.map(|url| url.0).or(own.url.clone()).filter(|url| url.scheme().starts_with("http"));
         let url = url.ok_or("`url` is missing; give the web address of the page with the form")?;
 
-        let mut loaded = BTreeMap::new();
-        for given in flows.iter().copied().chain(["flight-search", "hotel-search"]) {
+        let (mut loaded, mut dags) = (BTreeMap::new(), Vec::new());
+        for given in flows | &["flight-search", "hotel-search"].into() {
             let is_file = BUILT_IN_FLOWS.iter().all(|(own, _)| *own != given)
                 && (given.contains(['/', '.']) || context.folder.join(given).exists());
             let source = if is_file { context.file(given).display().to_string() } else { given.into() };
-            loaded.insert(given.into(), only_reading(load_flow(&source, &lexicons.base()).map_err(said)?)?);
+            let dag = read_flow(&source).map_err(said)?;
+            loaded.insert(given.into(), only_reading(parse_flow(&dag, &lexicons.base()).map_err(said)?)?);
+            dags.push(dag);
         }
         let deadline = written.deadline.map_or(context.base.deadline, |deadline| deadline.0);
         require((1..=LONGEST_DEADLINE_SECONDS).contains(&deadline.as_secs()), "`deadline` is from 1s to 1h")?;
@@ -109,6 +132,7 @@ impl Site {
             lexicons,
             notify: context.channels(written.notify)?,
             flows: loaded,
+            texts: Texts { lexicons: overlays, dags, scorer },
         })
     }
 }
@@ -134,7 +158,7 @@ fn visitor(written: &file::Site) -> Result<Visitor, String> {
     })
 }
 
-fn only_reading(flow: Arc<Flow>) -> Result<Arc<Flow>, String> {
+pub fn only_reading(flow: Arc<Flow>) -> Result<Arc<Flow>, String> {
     let (name, has) = (&flow.name, |action| flow.steps.iter().any(|step| step.action == action));
     require(
         has(Action::ReadOffers) && !has(Action::SelectOffer) && !has(Action::Pay),

@@ -54,6 +54,11 @@ impl TryFrom<Value> for Length {
     }
 }
 
+/// As a watch file has it, such as `90s`.
+pub fn length_of_time(text: &str) -> Result<Duration, String> {
+    Length::try_from(Value::from(text)).map(|length| length.0)
+}
+
 #[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "Value")]
 pub struct Amount(pub Decimal);

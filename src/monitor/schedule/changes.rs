@@ -23,7 +23,15 @@ impl Scheduler {
     /// If it fails, it has changed nothing and can be called again.
     pub(super) fn apply(&mut self, change: &mut Change, now: Moment) -> Result<(), StoreError> {
         match change {
-            Change::Checked(check) => self.take_check(check, now)?,
+            Change::Checked(check, done) => {
+                self.take_check(check, now)?;
+                done.take().map(|done| done.send(()));
+            }
+            Change::Asked(ask, reply) => {
+                let leave = self.answer(ask, now)?;
+                reply.take().map(|reply| reply.send(leave));
+            }
+            Change::Linked(state) => self.relink(state, now),
             Change::Adopt { setup, expansion, record, done } => {
                 self.adopt(setup.clone(), expansion, record.as_ref(), now)?;
                 done.take().map(|done| done.send(()));
@@ -73,10 +81,12 @@ impl Scheduler {
             agenda.unsaved().try_for_each(|(search, due)| tables.set_due(search, due))?;
             let mut gates = HashMap::new();
             for (name, site) in &config.sites {
+                if let Some(gate) = self.gates.get(name).and_then(|gate| gate.under(site.limits, now)) {
+                    gates.insert(name.clone(), gate);
+                    continue;
+                }
                 let mut gate = Gate::new(site.limits, tables.breaker(name)?);
-                let running =
-                    self.running.values().filter(|each| each.search.site == *name).map(|each| (each.started_at, 1));
-                for (at, visits) in tables.visits(name, site.limits.visits_needed())?.into_iter().rev().chain(running) {
+                for (at, visits) in tables.visits(name, site.limits.visits_needed())? {
                     gate.count(at.min(now), visits);
                 }
                 gates.insert(name.clone(), gate);
@@ -100,6 +110,7 @@ impl Scheduler {
             }
         }
         self.setup = setup;
+        self.take_back_waiting();
         Ok(())
     }
 
@@ -112,6 +123,7 @@ impl Scheduler {
             let id = tables.search(&search)?.id;
             let replaced = tables.last_price(id)?.filter(|_| check.is_answer());
             let stored = tables.add_check(id, site, check)?;
+            tables.end_turns(check)?;
             let judge = Judge { tables, check, search: &search, search_id: id, now };
             let mut due = agenda.due_after(id, check.started_at);
             for each in agenda.watches_of(id) {

@@ -46,6 +46,8 @@ impl Scheduler {
         }
         if self.chores.staleness <= now {
             self.look_for_stale_data(now)?;
+            self.look_at_the_fleet(now)?;
+            self.take_back_overdue(now)?;
             self.chores.staleness = now + BETWEEN_LOOKS;
         }
         if self.chores.sweep <= now {

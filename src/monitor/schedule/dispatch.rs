@@ -2,13 +2,18 @@
 
 use std::sync::Arc;
 
-use super::{Request, Running, Scheduler};
+use super::{Hands, Request, Run, Scheduler};
 use crate::monitor::Moment;
 use crate::monitor::check::Origin;
 use crate::monitor::daemon::Refusal;
 use crate::monitor::home::new_id;
 use crate::monitor::search::Search;
 use crate::monitor::searcher::Job;
+use crate::monitor::store::StoreError;
+
+/// Searches at once, unless the watch file says.
+const OWN_CONCURRENCY: usize = 4;
+const FLEET_CONCURRENCY: usize = 1000;
 
 impl Scheduler {
     pub(super) fn admit(&mut self, request: Request) {
@@ -20,7 +25,7 @@ impl Scheduler {
         }
     }
 
-    fn count_guests(&mut self, site: &str, now: Moment) -> bool {
+    pub(super) fn count_guests(&mut self, site: &str, now: Moment) -> bool {
         self.gates.get_mut(site).is_some_and(|gate| gate.count_guests(&self.shared.home, site, now))
     }
 
@@ -29,62 +34,84 @@ impl Scheduler {
             return Some(Refusal::Invalid(format!("there is no site {site:?}")));
         };
         let stopping = self.stopping_since.map(|_| Refusal::Unavailable("the daemon is stopping".into()));
-        stopping.or_else(|| gate.refusal(site, now))
+        stopping.or(self.outage().cloned().map(Refusal::Unavailable)).or_else(|| gate.refusal(site, now))
     }
 
-    /// When the site may be searched, if that does not hang on a search's ending.
+    fn outage(&self) -> Option<&String> {
+        if let Hands::Fleet(_, crew) = &self.hands { crew.link.as_ref().err() } else { None }
+    }
+
+    /// When the site may be searched, if that does not hang on a search's beginning or ending.
     fn turn_of(&self, site: &str) -> Option<Moment> {
-        let running = self.running.values().filter(|each| each.search.site == site).count();
-        let gate = self.gates.get(site).filter(|gate| gate.has_room(running))?;
-        (self.running.len() < self.setup.config.concurrency && self.stopping_since.is_none()).then(|| gate.opens_at())
+        let gate = self.gates.get(site).filter(|gate| gate.has_room(self.running.count_at(site)))?;
+        let usual = if let Hands::Own(_) = self.hands { OWN_CONCURRENCY } else { FLEET_CONCURRENCY };
+        // A gap counts from the moment when a worker begins.
+        let is_held = gate.has_gap() && self.running.at(site).any(|(_, run)| run.turn.is_none());
+        let has_room = self.running.len() < self.setup.config.concurrency.unwrap_or(usual);
+        (has_room && !is_held && self.stopping_since.is_none() && self.outage().is_none()).then(|| gate.opens_at())
     }
 
-    /// Two checks of one search never overlap, so its prices are judged in the order in which they were read.
-    fn is_running(&self, search: &Search) -> bool {
-        self.running.values().any(|each| each.search.key == search.key)
-    }
-
-    /// Returns when the next search can start.
-    pub(super) fn dispatch(&mut self, now: Moment) -> Moment {
+    /// Returns when the next search can start. Two checks of one search never overlap, so its prices are judged in the
+    /// order in which they were read.
+    pub(super) fn dispatch(&mut self) -> Result<Moment, StoreError> {
         let mut wake_at = Moment::NEVER;
-        for request in std::mem::take(&mut self.requests).into_iter().filter(|request| !request.reply.is_closed()) {
+        for _ in 0..self.requests.len() {
+            let Some(request) = self.requests.pop_front().filter(|request| !request.reply.is_closed()) else {
+                continue;
+            };
+            let now = Moment::now();
             self.count_guests(&request.search.site, now);
-            let turn = self.turn_of(&request.search.site).filter(|_| !self.is_running(&request.search));
+            let turn = self.turn_of(&request.search.site).filter(|_| !self.running.has(&request.search));
             if let Some(refusal) = self.refusal(&request.search.site, now) {
                 request.reply.send(Err(refusal)).ok();
             } else if turn.is_some_and(|turn| turn <= now) {
-                self.start(request.search.clone(), Some(request), now);
+                self.start(request.search.clone(), Some(request), now)?;
             } else {
                 wake_at = wake_at.min(turn.unwrap_or(Moment::NEVER));
                 self.requests.push_back(request);
             }
         }
         loop {
+            let now = Moment::now();
             let heads = self.gates.keys().filter_map(|site| {
                 let turn = self.turn_of(site)?;
-                let (due, search) = self.agenda.queue(site).find(|(_, search)| !self.is_running(search))?;
+                let (due, search) = self.agenda.queue(site).find(|(_, search)| !self.running.has(search))?;
                 Some((due.max(turn).max(now), due, search))
             });
             match heads.min_by_key(|&(start, due, _)| (start, due)) {
                 Some((start, _, search)) if start <= now => {
                     let search = search.clone();
                     if !self.count_guests(&search.site, now) {
-                        self.start(search, None, now);
+                        self.start(search, None, now)?;
                     }
                 }
-                next => return wake_at.min(next.map_or(Moment::NEVER, |(start, ..)| start)),
+                next => return Ok(wake_at.min(next.map_or(Moment::NEVER, |(start, ..)| start))),
             }
         }
     }
 
-    fn start(&mut self, search: Arc<Search>, request: Option<Request>, now: Moment) {
+    fn start(&mut self, search: Arc<Search>, request: Option<Request>, now: Moment) -> Result<(), StoreError> {
         let (id, name) = (new_id(), &search.site);
         let origin = if request.is_some() { Origin::Api } else { Origin::Schedule };
-        let (site, engine) = (self.setup.config.sites[name].clone(), self.setup.engines[name].clone());
-        self.gates.get_mut(name).into_iter().for_each(|gate| gate.count(now, 1));
-        // The searcher is gone only when the whole daemon is being dropped.
-        self.jobs.send(Job { id: id.clone(), origin, site, engine, search: search.clone() }).ok();
+        let job = Job { id: id.clone(), origin, site: self.setup.config.sites[name].clone(), search: search.clone() };
         let (actor, reply) = request.map(|request| (request.actor, request.reply)).unzip();
-        self.running.insert(id, Running { search, started_at: now, actor, reply });
+        // The receiver is gone only when the whole daemon is being dropped.
+        let turn = match &self.hands {
+            Hands::Fleet(jobs, _) => jobs.send(job).ok().and(None),
+            Hands::Own(jobs) => {
+                let jobs = jobs.clone();
+                let turn = match self.take_turn((&id, "daemon"), &search, actor.as_deref(), now) {
+                    Ok(turn) => turn,
+                    Err(error) => {
+                        reply.map(|reply| reply.send(Err(Refusal::Unavailable(error.to_string()))));
+                        return Err(error);
+                    }
+                };
+                jobs.send((job, self.setup.engines[name].clone(), now)).ok();
+                Some(turn)
+            }
+        };
+        self.running.insert(id, Run { search, given_at: now, actor, reply, turn });
+        Ok(())
     }
 }

@@ -34,6 +34,21 @@ impl Gate {
         Gate { limits, breaker, visits: VecDeque::new(), last_guest: Moment::default() }
     }
 
+    /// Under other limits, if it has kept enough visits for them. One in the future is from before the clock was set back.
+    pub fn under(&self, limits: Limits, now: Moment) -> Option<Gate> {
+        let visits = self.visits.iter().map(|&at| at.min(now));
+        (limits.visits_needed() <= self.limits.visits_needed()).then(|| Gate {
+            limits,
+            breaker: self.breaker,
+            visits: visits.collect(),
+            last_guest: self.last_guest,
+        })
+    }
+
+    pub fn has_gap(&self) -> bool {
+        !self.limits.gap.is_zero()
+    }
+
     pub fn count(&mut self, at: Moment, visits: u32) {
         for _ in 0..visits {
             self.visits.insert(self.visits.partition_point(|&each| each <= at), at);

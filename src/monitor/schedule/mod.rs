@@ -10,26 +10,32 @@ mod chores;
 mod dispatch;
 mod gate;
 mod post;
+mod running;
+mod turns;
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use serde_json::json;
+use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::oneshot;
 
 pub use breaker::Breaker;
 pub use gate::Gate;
+pub use turns::Crew;
 
 use super::alerts::{Courier, Kind, Notice};
 use super::config::Expansion;
 use super::daemon::{Refusal, Shared};
+use super::fleet::{Ask, Leave};
 use super::reload::Setup;
 use super::search::Search;
-use super::searcher::Job;
-use super::store::{Delivery, Store, StoreError};
+use super::searcher::{Job, OwnJob};
+use super::store::{Awaited, Delivery, Store, StoreError};
 use super::{Check, Moment, roughly};
 use agenda::Agenda;
+use running::{Run, Running};
 
 /// The longest sleep, which bounds how late a jump of the clock is noticed.
 const TICK: Duration = Duration::from_secs(1);
@@ -42,7 +48,12 @@ pub enum Event {
 }
 
 pub enum Change {
-    Checked(Box<Check>),
+    /// With whom to tell once it is stored, or found not to be wanted.
+    Checked(Box<Check>, Option<oneshot::Sender<()>>),
+    /// A worker is about to search.
+    Asked(Ask, Option<oneshot::Sender<Leave>>),
+    /// NATS can be used again, or cannot.
+    Linked(Result<(), String>),
     Adopt {
         setup: Arc<Setup>,
         expansion: Expansion,
@@ -75,23 +86,21 @@ pub struct Request {
     pub reply: oneshot::Sender<Result<String, Refusal>>,
 }
 
-struct Running {
-    search: Arc<Search>,
-    started_at: Moment,
-    actor: Option<String>,
-    reply: Option<oneshot::Sender<Result<String, Refusal>>>,
+/// Who runs the jobs.
+pub enum Hands {
+    Own(UnboundedSender<OwnJob>),
+    Fleet(UnboundedSender<Job>, Crew),
 }
 
 pub struct Scheduler {
     store: Store,
     shared: Arc<Shared>,
     courier: Courier,
-    jobs: tokio::sync::mpsc::UnboundedSender<Job>,
+    hands: Hands,
     setup: Arc<Setup>,
     agenda: Agenda,
     gates: HashMap<String, Gate>,
-    /// By job. A search runs until its check is stored.
-    running: HashMap<String, Running>,
+    running: Running,
     requests: VecDeque<Request>,
     /// The channels that something is being sent to.
     sending: HashSet<String>,
@@ -106,7 +115,7 @@ impl Scheduler {
         store: Store,
         shared: Arc<Shared>,
         courier: Courier,
-        jobs: tokio::sync::mpsc::UnboundedSender<Job>,
+        hands: Hands,
         expansion: Expansion,
     ) -> Result<Scheduler, StoreError> {
         let setup = shared.setup.load_full();
@@ -115,11 +124,11 @@ impl Scheduler {
             store,
             shared,
             courier,
-            jobs,
+            hands,
             setup: setup.clone(),
             agenda: Agenda::default(),
             gates: HashMap::new(),
-            running: HashMap::new(),
+            running: Running::default(),
             requests: VecDeque::new(),
             sending: HashSet::new(),
             unwritten: [Change::Adopt { setup, expansion, record, done: None }].into(),
@@ -128,7 +137,24 @@ impl Scheduler {
             stopping_since: None,
         };
         scheduler.write_changes()?;
+        scheduler.resume()?;
         Ok(scheduler)
+    }
+
+    /// Workers go on while the scheduler is away. Its own searches have ended with it.
+    fn resume(&mut self) -> Result<(), StoreError> {
+        let has_workers = matches!(self.hands, Hands::Fleet(..));
+        let awaited = self.store.write(|tables| {
+            if !has_workers {
+                tables.clear(Kind::Fleet, turns::FLEET, None)?;
+            }
+            tables.awaited(&self.setup.config, has_workers)
+        })?;
+        for Awaited { job, search, actor, turn } in awaited {
+            let run = Run { search: search.into(), given_at: turn.began_at, actor, reply: None, turn: Some(turn) };
+            self.running.insert(job, run);
+        }
+        Ok(())
     }
 
     pub fn run(mut self, events: &mpsc::Receiver<Event>) -> Result<(), StoreError> {
@@ -150,7 +176,10 @@ impl Scheduler {
                 match event {
                     Event::Change(change) => self.unwritten.push_back(change),
                     Event::Request(request) => self.admit(request),
-                    Event::Stop => self.stopping_since = self.stopping_since.or(Some(Moment::now())),
+                    Event::Stop => {
+                        self.stopping_since.get_or_insert(Moment::now());
+                        self.take_back_waiting();
+                    }
                 }
             }
         }
@@ -162,8 +191,10 @@ impl Scheduler {
         let now = Moment::now();
         let wake_at = self.do_chores(now)?.min(self.post(now)?);
         self.recover()?;
-        let wake_at = wake_at.min(self.dispatch(now));
-        self.shared.metrics.set_load(self.agenda.len(), self.running.len(), self.requests.len());
+        let wake_at = wake_at.min(self.dispatch()?);
+        let waiting = self.running.waiting();
+        self.note_attendance(waiting, now);
+        self.shared.metrics.set_load(self.agenda.len(), self.running.len() - waiting, self.requests.len() + waiting);
         Ok(wake_at)
     }
 
@@ -178,8 +209,7 @@ impl Scheduler {
     }
 
     fn break_down(&mut self, error: &StoreError) {
-        let replies = self.running.values_mut().filter_map(|running| running.reply.take());
-        for reply in replies.chain(self.requests.drain(..).map(|request| request.reply)) {
+        for reply in self.running.take_replies().chain(self.requests.drain(..).map(|request| request.reply)) {
             reply.send(Err(Refusal::Unavailable(error.to_string()))).ok();
         }
         if self.shared.storage_error.load().is_some() {

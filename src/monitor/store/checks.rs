@@ -98,12 +98,6 @@ impl Tables<'_> {
         if self.run(sql, (watch, round, &series, amount))? == 0 { look_at_all(&series) } else { Ok(()) }
     }
 
-    /// When a site's last checks began, newest first, each with its number of visits.
-    pub(in crate::monitor) fn visits(&self, site: &str, most: u32) -> Result<Vec<(Moment, u32)>> {
-        let sql = "SELECT started_at, attempts FROM checks WHERE site = ? AND attempts > 0 ORDER BY id DESC LIMIT ?";
-        self.all(sql, (site, most), |row| row.try_into())
-    }
-
     pub(in crate::monitor) fn audit(&self, at: Moment, actor: &str, action: &str, detail: &str) -> Result<()> {
         self.run("INSERT INTO audit (at, actor, action, detail) VALUES (?, ?, ?, ?)", (at, actor, action, detail))
             .map(drop)
@@ -121,8 +115,10 @@ impl Tables<'_> {
         }
         if !has_more {
             self.run("DELETE FROM rounds WHERE watch_id IN (SELECT id FROM watches) AND started_at < ?", [limit])?;
+            self.run("DELETE FROM turns WHERE job IS NULL AND began_at < ?", [limit])?;
             self.run(
                 "DELETE FROM searches WHERE due_at IS NULL AND coalesce(checked_at, 0) < ?
+                   AND id NOT IN (SELECT search_id FROM turns)
                    AND NOT EXISTS (SELECT 1 FROM checks WHERE search_id = searches.id)",
                 [limit],
             )?;

@@ -7,6 +7,7 @@ mod outbox;
 mod sites;
 mod status;
 mod trends;
+mod turns;
 mod watches;
 
 use std::path::{Path, PathBuf};
@@ -24,11 +25,12 @@ pub(super) use outbox::Delivery;
 pub use sites::Problem;
 pub use status::{SearchStatus, SiteStatus, Status, WatchStatus};
 pub use trends::Trend;
+pub(super) use turns::{Awaited, Turn};
 pub(super) use watches::{Listed, Stored};
 
 use super::{Home, Price};
 
-const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("1.sql"))];
+const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("1.sql")), M::up(include_str!("2.sql"))];
 /// A store of at most this many bytes is checked whole at each start. A larger one would take too long.
 const LARGEST_CHECKED: u64 = 64 << 20;
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
@@ -41,9 +43,6 @@ pub enum StoreError {
     /// A later actiondex has migrated it.
     #[error("{} was written by a newer actiondex; upgrade this one", .0.display())]
     TooNew(PathBuf),
-    /// Only the daemon migrates.
-    #[error("{} was written by an older actiondex; start `actiondex serve` once to upgrade it", .0.display())]
-    TooOld(PathBuf),
     /// Such as a full disk, or a lack of permission.
     #[error("cannot use {}: {cause}", path.display())]
     Unusable { path: PathBuf, cause: String },
@@ -84,7 +83,7 @@ impl Store {
         };
         if path.exists() {
             // A connection that may write would, on closing, write to a damaged file.
-            Store::existing(&path)?.0.check_if_small()?;
+            Store::existing(&path)?.check_if_small()?;
         } else {
             // It appears whole or not at all, so one with no tables can only be damaged.
             let draft = tempfile::NamedTempFile::new_in(&home.0).map_err(|error| unusable(error.to_string()))?;
@@ -105,16 +104,13 @@ impl Store {
         Ok(store)
     }
 
-    /// For anyone, at any time. None if no daemon has run here yet.
+    /// For anyone, at any time. None if no daemon has run here yet. It may be of an earlier version.
     pub fn open_to_read(home: &Home) -> Result<Option<Store>, StoreError> {
         let path = home.store();
-        match path.exists().then(|| Store::existing(&path)).transpose()? {
-            Some((_, version)) if version < MIGRATIONS.len() => Err(StoreError::TooOld(path)),
-            opened => Ok(opened.map(|(store, _)| store)),
-        }
+        path.exists().then(|| Store::existing(&path)).transpose()
     }
 
-    fn existing(path: &Path) -> Result<(Store, usize), StoreError> {
+    fn existing(path: &Path) -> Result<Store, StoreError> {
         let empty = || StoreError::Damaged { path: path.into(), cause: "it is empty".into() };
         // SQLite takes an empty file for a new database, and deletes the log beside it.
         if path.metadata().is_ok_and(|file| file.len() == 0) {
@@ -124,7 +120,7 @@ impl Store {
         match store.read(|tables| tables.value::<u32>("PRAGMA user_version", ()))?.unwrap_or(0) as usize {
             0 => Err(empty()),
             version if version > MIGRATIONS.len() => Err(StoreError::TooNew(path.into())),
-            version => Ok((store, version)),
+            _ => Ok(store),
         }
     }
 

@@ -7,12 +7,8 @@ use std::time::{Duration, Instant};
 use rustix::process::Signal;
 use serde_json::Value;
 
-use super::rig::{Dial, Form, Hook, TRIP, airline, days, fares, site, watch};
+use super::rig::{Dial, Form, Hook, TRIP, airline, days, fares, site, size, watch};
 use crate::kit::{User, assert_ok, browsers_of, eventually, offered};
-
-fn size(name: &str, usual: usize) -> usize {
-    std::env::var(name).map_or(usual, |text| text.parse().unwrap())
-}
 
 fn megabytes(process: u32, file: &str, field: &str) -> f64 {
     let text = std::fs::read_to_string(format!("/proc/{process}/{file}")).unwrap_or_default();

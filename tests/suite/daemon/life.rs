@@ -152,3 +152,19 @@ fn old_checks_go_with_their_offers_and_a_backup_has_the_rest() {
     let _restored = other.serve(&[&site(&skylark)]);
     assert_eq!(offered(&other.checks()[0], "amount"), ["401", "501"]);
 }
+
+#[test]
+fn a_store_of_the_first_version_is_read_as_it_is_and_migrated_by_the_daemon() {
+    let (skylark, user) = (airline(|form, _| Some(fares(form, 400))), User::new());
+    let rows = r#"INSERT INTO searches (key, site, flow, params, filter) VALUES ('k', 'a', 'flight-search', '{}', '{}');
+        INSERT INTO checks (uid, search_id, site, origin, started_at, elapsed_ms, attempts, signed_in, status, result)
+        VALUES ('old', 1, 'a', 'api', unixepoch() * 1000, 1, 1, 0, 'no_results',
+                '{"status": "no_results", "params": {}, "offers": [], "elapsed_ms": 1, "steps": []}');
+        PRAGMA user_version = 1"#;
+    let history = rusqlite::Connection::open(user.home.path().join("history.sqlite")).unwrap();
+    history.execute_batch(&[include_str!("../../../src/monitor/store/1.sql"), rows].concat()).unwrap();
+    drop(history);
+    assert_eq!(each(&user.checks(), "id"), ["old"]);
+    assert_ok(&user.serve(&[&site(&skylark)]).execute(9).json);
+    assert_eq!(each(&user.checks(), "status"), ["no_results", "ok"]);
+}

@@ -12,7 +12,7 @@ fn milliseconds(time: &Value) -> i64 {
     time.as_str().unwrap().parse::<Timestamp>().unwrap().as_millisecond()
 }
 
-fn gaps(checks: &[Value]) -> Vec<i64> {
+pub fn gaps(checks: &[Value]) -> Vec<i64> {
     let mut starts: Vec<_> = checks.iter().map(|check| milliseconds(&check["at"])).collect();
     starts.sort_unstable();
     starts.windows(2).map(|pair| pair[1] - pair[0]).collect()
@@ -110,4 +110,13 @@ fn rounds_missed_while_down_are_not_made_up() {
     assert!(milliseconds(&daemon.get("/watches/w")["watch"]["due_at"]) > Timestamp::now().as_millisecond() + 3_000_000);
     let gaps = gaps(&user.checks());
     assert!(gaps.len() == 3 && gaps.iter().all(|&gap| gap > 200), "{gaps:?}");
+}
+
+#[test]
+fn a_search_that_a_kill_cut_off_counts_against_the_budget() {
+    let (skylark, user) = (airline(|_, _| None), User::new());
+    let mut daemon = user.serve(&[&site(&skylark), "per_hour = 1", &watch("w", "1h", TRIP)]);
+    eventually(|| !skylark.requests("/results").is_empty());
+    daemon.kill();
+    assert_eq!(user.serve_again().execute(20).status, 429);
 }

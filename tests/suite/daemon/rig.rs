@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader};
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex};
 
 use axum::Router;
@@ -19,6 +19,11 @@ use crate::kit::{FLIGHT_FORM, Site, User, eventually, json_lines, page, text};
 pub type Form = HashMap<String, String>;
 
 pub const TRIP: &str = r#"params = { from = "SFO", to = "JFK", depart = "2037-03-09" }"#;
+
+/// From the environment, where a make target asks for a larger run.
+pub fn size(name: &str, usual: usize) -> usize {
+    std::env::var(name).map_or(usual, |text| text.parse().unwrap())
+}
 
 /// A results page for the form, with this fare and a dearer one.
 pub fn fares(form: &Form, dollars: u64) -> Response {
@@ -156,7 +161,10 @@ impl User {
     }
 
     pub fn serve_again(&self) -> Served {
-        let mut served = self.spawn_daemon();
+        self.listening(self.spawn_daemon())
+    }
+
+    pub fn listening(&self, mut served: Served) -> Served {
         eventually(|| !served.logged("listening").is_empty() || served.child.try_wait().unwrap().is_some());
         let listening = served.logged("listening").pop().unwrap_or_else(|| panic!("{:?}", served.log.get()));
         served.url = listening["url"].as_str().unwrap().trim_end_matches('/').into();
@@ -164,13 +172,14 @@ impl User {
         served
     }
 
-    pub fn spawn_daemon(&self) -> Served {
+    pub fn serving(&self) -> Command {
         let mut command = self.command(env!("CARGO_BIN_EXE_actiondex"));
         command.arg("serve").arg("--config").arg(self.home.path().join("actiondex.toml"));
-        let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
-        let ((log, kept), lines) = (Dial::at(Vec::new()), BufReader::new(child.stderr.take().unwrap()).lines());
-        std::thread::spawn(move || lines.map_while(Result::ok).for_each(|line| kept.change(|all| all.push(line))));
-        Served { child, log, url: String::new(), token: String::new() }
+        command
+    }
+
+    pub fn spawn_daemon(&self) -> Served {
+        Served::spawn(&mut self.serving())
     }
 
     pub fn checks(&self) -> Vec<Value> {
@@ -219,6 +228,19 @@ pub fn signal(process: u32, signal: Signal) {
 }
 
 impl Served {
+    /// Any process that logs to its standard error.
+    pub fn spawn(command: &mut Command) -> Served {
+        let spawned = command.stderr(Stdio::piped()).spawn();
+        let mut child = spawned.unwrap_or_else(|error| panic!("{command:?}: {error}; `make test` installs it"));
+        let ((log, kept), lines) = (Dial::at(Vec::new()), BufReader::new(child.stderr.take().unwrap()).lines());
+        std::thread::spawn(move || lines.map_while(Result::ok).for_each(|line| kept.change(|all| all.push(line))));
+        Served { child, log, url: String::new(), token: String::new() }
+    }
+
+    pub fn lines(&self) -> Vec<String> {
+        self.log.get()
+    }
+
     pub fn id(&self) -> u32 {
         self.child.id()
     }
