@@ -26,7 +26,7 @@ fn settings(user: &User, module: Option<&str>) -> Settings {
 }
 
 /// A module whose scoring does this, and then replies with the text.
-fn module(user: &User, scoring: &str, reply: &str) -> String {
+pub fn module(user: &User, scoring: &str, reply: &str) -> String {
     let text = format!(
         r#"(module (memory (export "memory") 64) (global $calls (mut i32) (i32.const 0))
           (data (i32.const 0) "{{\"ok\":null}}") (data (i32.const 16) {reply:?})

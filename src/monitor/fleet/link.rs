@@ -67,7 +67,7 @@ impl Link {
         let (fleet, (servers, options)) = (nats.name()?.to_owned(), nats.options()?);
         let ((states, state), last) = (watch::channel(true), Arc::new(watch::Sender::new(Event::Connected)));
         let follow = move |event: Event| {
-            if last.send_replace(event.clone()) != event {
+            if last.send_replace(event.clone()) != event && event != Event::Closed {
                 tracing::warn!(%event, "NATS");
             }
             if let Event::Connected | Event::Disconnected = event {
@@ -80,6 +80,8 @@ impl Link {
             let hint = match error.kind() {
                 ConnectErrorKind::AuthorizationViolation => "; put credentials in the address, or give --nats-creds",
                 ConnectErrorKind::Tls => "; see --nats-ca and --nats-plain",
+                // A handshake that fails is an error of input and output.
+                _ if error.to_string().to_lowercase().contains("certificate") => "; see --nats-ca and --nats-cert",
                 _ => "",
             };
             let servers = servers.iter().map(|server| server.as_url_str()).collect::<Vec<_>>().join(", ");

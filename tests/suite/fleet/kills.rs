@@ -8,11 +8,9 @@ use axum::extract::Request;
 use axum::middleware::{Next, from_fn};
 use rustix::process::Signal;
 
-use super::rig::Nats;
+use super::rig::{DIRECT, Nats};
 use crate::daemon::rig::{Dial, Hook, TRIP, airline, days, each, fares, results, signal, site, size, watch};
 use crate::kit::{Site, User, assert_ok, browsers_of, eventually, offered};
-
-const DIRECT: &str = "results_url = '/results?a={{ from }}&b={{ to }}&c={{ depart }}'";
 
 fn fare(date: &str) -> u64 {
     date[2..].replace('-', "").parse().unwrap()

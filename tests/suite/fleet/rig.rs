@@ -5,6 +5,9 @@ use std::process::Command;
 use crate::daemon::rig::Served;
 use crate::kit::{User, eventually};
 
+/// A site file with which each search is a single request.
+pub const DIRECT: &str = "results_url = '/results?a={{ from }}&b={{ to }}&c={{ depart }}'";
+
 pub struct Nats {
     pub server: Served,
     pub folder: User,

@@ -5,11 +5,11 @@ use axum::response::{Html, IntoResponse};
 use axum::routing::get;
 use serde_json::json;
 
-use super::rig::Nats;
+use super::rig::{DIRECT, Nats};
 use crate::daemon::manners::gaps;
 use crate::daemon::reload::edited;
 use crate::daemon::rig::{Dial, TRIP, airline, days, each, fares, results, site, watch};
-use crate::kit::{FLIGHT_FORM, Site, User, assert_ok, assert_refused, eventually, page, trip};
+use crate::kit::{FLIGHT_FORM, Site, User, assert_has, assert_ok, assert_refused, eventually, page, printed, trip};
 
 #[test]
 fn a_gap_a_budget_and_a_pause_hold_across_workers_and_go_by_when_a_search_begins() {
@@ -17,8 +17,9 @@ fn a_gap_a_budget_and_a_pause_hold_across_workers_and_go_by_when_a_search_begins
     let strict =
         airline(|_, _| Some((StatusCode::TOO_MANY_REQUESTS, [("retry-after", "600")], "Slow down").into_response()));
     let (user, nats) = (User::new(), Nats::start());
+    user.write("a.toml", DIRECT);
     let other = |name: &str, url: &Site, limits: &str| {
-        (site(url) + limits + &watch(name, "100ms", &days(5)))
+        (site(url) + "file = 'a.toml'\n" + limits + &watch(name, "100ms", &days(5)))
             .replace("site.a", &format!("site.{name}"))
             .replace("site = 'a'", &format!("site = '{name}'"))
     };
@@ -45,12 +46,9 @@ fn a_sites_files_reach_a_worker_and_its_trace_comes_back_though_neither_fits_a_m
         FLIGHT_FORM.replace("<button>Search</button>", "<button type=button>Whoosh</button><button>Zoom</button>");
     let (skylark, user) = (Site::serve(results(|form, _| Some(fares(form, 400))).route("/", page(form))), User::new());
     let nats = Nats::with(User::new(), "jetstream { store_dir: data }\nmax_payload: 4096");
-    let module = std::fs::read(crate::scorers::built("scorer")).unwrap();
-    let digest = actiondex::config::sha256([&module]);
     user.write("words.toml", "[labels.submit_search]\nwords = ['zoom']");
     user.write("own.toml", "name = 'own'\nextends = 'flight-search'\nstep = []");
-    user.write("a.wasm", module);
-    user.write("a.toml", format!("[scorer]\nmodule = 'a.wasm'\nsha256 = '{digest}'"));
+    user.write("a.toml", "");
     let own = watch("w", "1h", TRIP).replace("flight-search", "own.toml");
     user.watch_file(&[&site(&skylark), "file = 'a.toml'\nlexicons = 'words.toml'", &own]);
     let (_workers, scheduler) = (nats.workers::<1>(&["--name", "far"]), nats.scheduler(&user, &[]));
@@ -62,18 +60,25 @@ fn a_sites_files_reach_a_worker_and_its_trace_comes_back_though_neither_fits_a_m
         [&check["flow"], &check["worker"], &check["steps"].as_array().unwrap().last().unwrap()["tier"]],
         ["own", "far", "high"]
     );
-    let report = scheduler.call("GET", &format!("/ui/traces/{}", check["trace_id"].as_str().unwrap()), "");
-    assert!(report.text.contains(&digest));
+    let trace = check["trace_id"].as_str().unwrap();
+    assert!(user.home.path().join(format!("traces/answers/{trace}.trace")).metadata().unwrap().len() > 4096);
+    assert!(scheduler.call("GET", &format!("/ui/traces/{trace}"), "").text.contains("Whoosh"));
 
-    edited(&scheduler, || user.write("a.toml", "results_url = '/results?a=SFO&b=JFK&c=2037-04-20'"));
+    let module = std::fs::read(crate::scorers::module(&user, "", r#"{"error":"no luck"}"#)).unwrap();
+    let digest = actiondex::config::sha256([&module]);
+    edited(&scheduler, || user.write("a.toml", format!("[scorer]\nmodule = 'module.wasm'\nsha256 = '{digest}'")));
     let refused = scheduler.execute(9).json;
-    assert_refused(&refused, "query_mismatch");
-    assert!(user.actiondex(&["replay", refused["trace_id"].as_str().unwrap()]).status.success());
+    assert_refused(&refused, "scorer");
+    assert_has(refused["message"].as_str().unwrap(), &["module.wasm", "no luck"]);
+    assert_has(&printed(&user.actiondex(&["traces"]), 0), &[refused["trace_id"].as_str().unwrap()]);
+    user.write("module.wasm", "something else");
+    let is_refused_for = |cause| scheduler.get("/health")["problems"].to_string().contains(cause);
+    eventually(|| is_refused_for("SHA-256"));
 
     let booking = json!({"site": "a", "flow": "flight-booking", "params": trip()});
     assert_eq!(scheduler.call("POST", "/execute", &booking.to_string()).status, 400);
     user.write("own.toml", include_str!("../../../dags/flight-booking.toml"));
-    eventually(|| scheduler.get("/health")["problems"].to_string().contains("does not book"));
+    eventually(|| is_refused_for("does not book"));
 }
 
 #[test]
@@ -88,7 +93,8 @@ fn a_login_goes_from_worker_to_worker_one_at_a_time_and_stays_with_none() {
     std::fs::create_dir(user.home.path().join("sessions")).unwrap();
     let cookie = json!({"name": "member", "value": "0", "domain": "127.0.0.1", "path": "/"});
     user.write("sessions/a.json", json!({"version": 1, "cookies": [cookie]}).to_string());
-    user.watch_file(&[&site(&skylark), &watch("w", "1h", &days(4))]);
+    user.write("a.toml", "shortcuts = false");
+    user.watch_file(&[&site(&skylark), "file = 'a.toml'", &watch("w", "1h", &days(4))]);
     let (workers, scheduler) = (nats.workers::<2>(&[]), nats.scheduler(&user, &[]));
     assert_eq!(each(&scheduler.checked(4), "status"), ["ok"; 4]);
     assert_eq!(seen.get(), ["member=0", "member=1", "member=2", "member=3"]);
