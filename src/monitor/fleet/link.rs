@@ -2,6 +2,7 @@
 //! for a message.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use async_nats::jetstream::consumer::{AckPolicy, PullConsumer, pull};
@@ -58,6 +59,8 @@ pub struct Link {
     /// By queue. A handle has only names, so it outlasts the server.
     consumers: [OnceCell<PullConsumer>; 2],
     bucket: OnceCell<ObjectStore>,
+    /// Whether the last pull failed, so that an outage is logged once.
+    is_failing: AtomicBool,
 }
 
 impl Link {
@@ -88,7 +91,15 @@ impl Link {
             FleetError::Connect { servers, cause: format!("{error}{hint}") }
         })?;
         let jetstream = jetstream::new(client.clone());
-        Ok(Link { client, jetstream, fleet, state, consumers: Default::default(), bucket: OnceCell::new() })
+        Ok(Link {
+            client,
+            jetstream,
+            fleet,
+            state,
+            consumers: Default::default(),
+            bucket: OnceCell::new(),
+            is_failing: false.into(),
+        })
     }
 
     pub fn subject(&self, what: &str) -> String {
@@ -152,9 +163,17 @@ impl Link {
         };
         loop {
             match self.while_connected(async { pull().await.map_err(failed("deliver")) }).await {
-                Ok(Some(message)) => return message,
-                Ok(None) => {}
-                Err(_) => sleep(BETWEEN_TRIES).await,
+                Ok(pulled) => {
+                    self.is_failing.store(false, Ordering::Relaxed);
+                    let Some(message) = pulled else { continue };
+                    return message;
+                }
+                Err(error) => {
+                    if !self.is_failing.swap(true, Ordering::Relaxed) {
+                        tracing::warn!(%error, fleet = self.fleet, "waiting for NATS, or for `serve` to make the queues");
+                    }
+                    sleep(BETWEEN_TRIES).await;
+                }
             }
         }
     }

@@ -25,8 +25,8 @@ use crate::monitor::searcher::Job;
 
 /// Of the results that are being stored. The rest wait in NATS, also while the disk is full.
 const COLLECTORS: usize = 8;
-/// How long a brief is trusted to be in the bucket still.
-const BETWEEN_UPLOADS: Duration = Duration::from_secs(30);
+/// How long the queues and the briefs are trusted to be there still.
+const BETWEEN_LOOKS: Duration = Duration::from_secs(30);
 /// For the answer of another scheduler. One that has lost its power may still have a subscription.
 const LONGEST_ROLL_CALL: Duration = Duration::from_secs(3);
 
@@ -90,6 +90,10 @@ impl Relay {
             let mut fault = tokio::select! {
                 _ = state.changed() => "the connection to NATS is lost".to_owned(),
                 _ = faults.changed() => faults.borrow().clone(),
+                () = sleep(BETWEEN_LOOKS) => match self.link.set_up().await {
+                    Ok(()) => continue,
+                    Err(error) => error.to_string(),
+                },
             };
             loop {
                 tracing::error!(error = fault, "searches wait until NATS can be used");
@@ -120,7 +124,7 @@ impl Relay {
     /// Sees that it is in the bucket. Returns its digest and its file's name.
     async fn brief(&self, site: &Arc<Site>) -> Result<(String, String), FleetError> {
         let mut uploaded = self.uploaded.lock().await;
-        let is_current = |own: &Uploaded| own.site.as_ptr() == Arc::as_ptr(site) && own.at.elapsed() < BETWEEN_UPLOADS;
+        let is_current = |own: &Uploaded| own.site.as_ptr() == Arc::as_ptr(site) && own.at.elapsed() < BETWEEN_LOOKS;
         if !uploaded.get(&site.name).is_some_and(is_current) {
             let bytes = wire::encode(&Brief::of(site));
             let digest = sha256([&bytes]);

@@ -35,7 +35,7 @@ pub struct Order {
 #[derive(Default, Serialize, Deserialize)]
 pub struct Ask {
     pub job: String,
-    /// One that runs a single search at a time.
+    /// New for each delivery of the order, and the same when an answer is lost and the worker asks again.
     pub holder: String,
 }
 

@@ -84,14 +84,14 @@ impl Worker {
 
     /// One search at a time.
     async fn work(&self) -> Result<(), FleetError> {
-        let (holder, mut is_stopping) = (format!("{} {}", self.name, new_id()), self.is_stopping.subscribe());
+        let mut is_stopping = self.is_stopping.subscribe();
         loop {
             let message = tokio::select! {
                 biased;
                 _ = is_stopping.wait_for(|&is_stopping| is_stopping) => return Ok(()),
                 message = self.link.next(Queue::Orders) => message,
             };
-            match self.link.holding(&message, self.carry_out(&message, &holder)).await {
+            match self.link.holding(&message, self.carry_out(&message)).await {
                 Err(error @ FleetError::TooNew) => return Err(error),
                 Err(error) => tracing::warn!(%error, "an order was not carried out"),
                 Ok(()) => {}
@@ -115,9 +115,10 @@ impl Worker {
             .await
     }
 
-    async fn carry_out(&self, message: &Message, holder: &str) -> Result<AckKind, FleetError> {
+    async fn carry_out(&self, message: &Message) -> Result<AckKind, FleetError> {
         let order: Order = wire::decode(&message.payload)?.0;
-        let (site, ask) = (self.site(&order).await?, Ask { job: order.job.clone(), holder: holder.into() });
+        let (site, ask) =
+            (self.site(&order).await?, Ask { job: order.job.clone(), holder: format!("{} {}", self.name, new_id()) });
         let (at, session) = match self.persistently(|| self.link.ask(&ask)).await? {
             Leave::Go { at, session } => (at, session),
             Leave::Later { ms } => return Ok(AckKind::Nak(Some(Duration::from_millis(ms)))),

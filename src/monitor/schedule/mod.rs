@@ -209,6 +209,9 @@ impl Scheduler {
     }
 
     fn break_down(&mut self, error: &StoreError) {
+        if let Hands::Fleet(_, crew) = &mut self.hands {
+            crew.excuse(Moment::now());
+        }
         for reply in self.running.take_replies().chain(self.requests.drain(..).map(|request| request.reply)) {
             reply.send(Err(Refusal::Unavailable(error.to_string()))).ok();
         }

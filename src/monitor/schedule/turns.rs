@@ -37,13 +37,18 @@ impl Crew {
         Crew { patience, link: Ok(Moment::now()), unattended_since: None, was_attended: false, last_fault: None }
     }
 
+    /// Checks have had to wait in NATS until now, so their jobs are not overdue.
+    pub(super) fn excuse(&mut self, now: Moment) {
+        self.link.iter_mut().for_each(|since| *since = now);
+    }
+
     fn attended(&mut self) {
         (self.unattended_since, self.was_attended, self.last_fault) = (None, true, None);
     }
 }
 
 impl Scheduler {
-    /// Counts a visit. It is on disk before it is made, so no kill can make the budget forget it.
+    /// Counts a visit. It is stored before it is made, so no kill can make the budget forget it.
     pub(super) fn take_turn(
         &mut self,
         (job, holder): (&str, &str),
@@ -53,7 +58,7 @@ impl Scheduler {
     ) -> Result<Turn, StoreError> {
         let deadline = self.setup.config.sites[&search.site].settings.deadline;
         let turn = Turn { holder: holder.into(), began_at: now, ends_at: now + deadline + MARGIN };
-        self.store.write(|tables| tables.add_turn(job, search, actor, &turn))?;
+        self.store.jot(|tables| tables.add_turn(job, search, actor, &turn))?;
         self.gates.get_mut(&search.site).into_iter().for_each(|gate| gate.count(now, 1));
         Ok(turn)
     }

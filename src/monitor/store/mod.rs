@@ -97,7 +97,7 @@ impl Store {
             draft.persist(&path).map_err(|error| unusable(error.to_string()))?;
         }
         let mut store = Store::connect(&path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
-        let settings = "PRAGMA journal_mode = wal; PRAGMA synchronous = full; PRAGMA journal_size_limit = 8388608; PRAGMA foreign_keys = on";
+        let settings = "PRAGMA journal_mode = wal; PRAGMA journal_size_limit = 8388608; PRAGMA foreign_keys = on";
         store.connection.execute_batch(settings).map_err(|error| StoreError::new(&path, error))?;
         store.connection.set_prepared_statement_cache_capacity(64);
         migrate(&mut store)?;
@@ -146,6 +146,16 @@ impl Store {
 
     /// What `work` writes is on disk when this returns, or none of it is.
     pub(super) fn write<T>(&mut self, work: impl FnOnce(&Tables<'_>) -> Result<T>) -> Result<T, StoreError> {
+        self.writing("full", work)
+    }
+
+    /// The same without waiting for the disk. It outlasts the process, and a power cut only once a `write` has followed.
+    pub(super) fn jot<T>(&mut self, work: impl FnOnce(&Tables<'_>) -> Result<T>) -> Result<T, StoreError> {
+        self.writing("normal", work)
+    }
+
+    fn writing<T>(&mut self, sync: &str, work: impl FnOnce(&Tables<'_>) -> Result<T>) -> Result<T, StoreError> {
+        self.connection.pragma_update(None, "synchronous", sync).map_err(|error| StoreError::new(&self.path, error))?;
         self.within(TransactionBehavior::Immediate, work)
     }
 
