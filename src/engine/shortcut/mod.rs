@@ -70,13 +70,14 @@ impl Shortcuts {
         }
     }
 
-    /// None for a flow that does more than one search, or has a secret that an address could give away.
+    /// None for a flow that does more than one search, or has a secret that an address could give away. None too while
+    /// signed in: a site may say only on its form that the login has expired, and show public prices at the address.
     pub fn way<'s>(&'s self, site: &Url, query: &'s Query, is_signed_in: bool) -> Option<Way<'s>> {
         let flow = &query.flow;
         let ends = flow.steps.iter().map(|step| step.action).filter(|action| action.ends_stage());
         let is_search = ends.eq([Action::Submit, Action::ReadOffers]) && !flow.params.values().any(|own| own.secret);
-        let visitor = self.visitor.as_ref().filter(|_| is_search)?;
-        let digest = Sha256::digest(format!("{site} {} {visitor} {is_signed_in}", flow.sha256));
+        let visitor = self.visitor.as_ref().filter(|_| is_search && !is_signed_in)?;
+        let digest = Sha256::digest(format!("{site} {} {visitor}", flow.sha256));
         let name = format!("{} {:016x}", site.host_str()?, u64::from_be_bytes(*digest.first_chunk()?));
         Some(Way { shelf: &self.shelf, name, query })
     }

@@ -80,6 +80,7 @@ pub struct Site {
     pub headed: bool,
     #[serde(default)]
     pub load_media: bool,
+    pub shortcuts: Option<bool>,
     pub notify: Option<Texts>,
 }
 

@@ -124,6 +124,7 @@ impl Site {
                 visitor,
                 session: Some(Home(context.base.home.clone()).session(name)),
                 load_media: written.load_media,
+                shortcuts: written.shortcuts.unwrap_or(context.base.shortcuts),
                 pay_up_to: None,
                 deadline,
                 gap,

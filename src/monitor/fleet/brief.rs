@@ -32,6 +32,7 @@ pub struct Brief {
     deadline: Duration,
     gap: Option<Duration>,
     load_media: bool,
+    shortcuts: bool,
     proxy: Option<String>,
     proxy_login: Option<(String, String)>,
     locale: Option<String>,
@@ -67,6 +68,7 @@ impl Brief {
             deadline: settings.deadline,
             gap: settings.gap,
             load_media: settings.load_media,
+            shortcuts: settings.shortcuts,
             proxy,
             proxy_login: login.flatten().map(|(user, password)| (user, password.expose_secret().into())),
             locale,
@@ -114,6 +116,7 @@ impl Brief {
             deadline: self.deadline,
             gap: self.gap,
             load_media: self.load_media,
+            shortcuts: self.shortcuts,
             pay_up_to: None,
             ..base.clone()
         };

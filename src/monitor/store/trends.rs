@@ -8,6 +8,8 @@ use crate::monitor::check::series;
 
 const MOST_PRICES: u32 = 2000;
 const CONFIDENCE_SAMPLES: i64 = 200;
+/// A check by shortcut has no confidence, so a sample is the first of this many that has.
+const MOST_WITHOUT_STEPS: u32 = 20;
 
 #[derive(Default)]
 pub struct Trend {
@@ -50,9 +52,10 @@ impl Tables<'_> {
             (end("SELECT min(id) FROM checks WHERE site = ?")?, end("SELECT max(id) FROM checks WHERE site = ?")?);
         let mut points = Vec::new();
         for sample in 0..=CONFIDENCE_SAMPLES {
-            let sql = "SELECT started_at, confidence FROM checks WHERE site = ? AND id >= ? ORDER BY id LIMIT 1";
-            let found =
-                self.first(sql, (site, first + (last - first) * sample / CONFIDENCE_SAMPLES), |row| row.try_into())?;
+            let sql = "SELECT * FROM (SELECT started_at, confidence FROM checks WHERE site = ? AND id >= ? ORDER BY id LIMIT ?)
+                       WHERE confidence NOT NULL LIMIT 1";
+            let from = first + (last - first) * sample / CONFIDENCE_SAMPLES;
+            let found = self.first(sql, (site, from, MOST_WITHOUT_STEPS), |row| row.try_into())?;
             points.extend(
                 found.and_then(|(at, confidence): (Moment, Option<f64>)| Some((at, confidence?.try_into().ok()?))),
             );

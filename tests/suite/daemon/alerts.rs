@@ -10,7 +10,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use hmac::{Hmac, KeyInit, Mac};
 use serde_json::{Value, json};
 
-use super::rig::{Dial, Hook, TRIP, airline, days, each, fares, fares_in, results, site, watch};
+use super::rig::{Dial, Hook, TRIP, airline, by_form, days, each, fares, fares_in, results, site, watch};
 use crate::kit::{FLIGHT_FORM, Site, User, eventually, text};
 
 const BELOW: &str =
@@ -131,7 +131,7 @@ fn a_matrix_sends_one_digest_and_equal_searches_are_shared() {
     let (hook, user) = (Hook::new(), User::new());
     let same = "params = { from = 'sfo', to = 'jfk', depart = 2037-03-10, adults = 1 }";
     let mut daemon = user.serve(&[
-        &site(&skylark),
+        &by_form(&skylark),
         &hook.channel(),
         &watch("all", "1h", &days(4)),
         BELOW,
@@ -164,7 +164,7 @@ fn another_currency_is_flagged_once_and_never_compared() {
 fn an_implausible_drop_is_checked_again_at_once() {
     let (skylark, hook) = (airline(|form, number| Some(fares(form, [900, 90, 900, 95, 96][number]))), Hook::new());
     let user = User::new();
-    let daemon = user.serve(&[&site(&skylark), &hook.channel(), &watch("w", "1h", TRIP), BELOW]);
+    let daemon = user.serve(&[&by_form(&skylark), &hook.channel(), &watch("w", "1h", TRIP), BELOW]);
     for count in [1, 3] {
         daemon.checked(count);
         assert_eq!(daemon.execute(9).status, 200);
@@ -219,11 +219,11 @@ fn falling_confidence_is_one_notice_for_the_site_while_searches_still_succeed() 
 fn a_price_that_is_to_be_checked_again_is_so_after_a_restart() {
     let (skylark, hook) = (airline(|form, number| Some(fares(form, [900, 90, 91][number]))), Hook::new());
     let (user, rest) = (User::new(), hook.channel() + &watch("w", "1h", TRIP) + BELOW);
-    let mut daemon = user.serve(&[&site(&skylark), "per_hour = 2", &rest]);
+    let mut daemon = user.serve(&[&by_form(&skylark), "per_hour = 2", &rest]);
     daemon.checked(1);
     assert_eq!(daemon.execute(9).status, 200);
     daemon.stop();
-    let _daemon = user.serve(&[&site(&skylark), &rest]);
+    let _daemon = user.serve(&[&by_form(&skylark), &rest]);
     assert_eq!(hook.first("price")["amount"], "91");
 }
 
@@ -248,7 +248,7 @@ fn a_rounds_lowest_price_follows_a_fall_a_rise_and_a_flight_that_sells_out() {
         Some([400, 350, 300, 500].get(number).map_or(Html(none).into_response(), |&fare| fares(form, fare)))
     });
     let user = User::new();
-    let daemon = user.serve(&[&site(&skylark), "concurrency = 1", &watch("w", "1h", &days(2))]);
+    let daemon = user.serve(&[&by_form(&skylark), "concurrency = 1", &watch("w", "1h", &days(2))]);
     daemon.checked(2);
     let history = rusqlite::Connection::open(user.home.path().join("history.sqlite")).unwrap();
     let lowest = [9, 9, 10].map(|day| {

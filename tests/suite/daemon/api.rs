@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::rig::{Hook, TRIP, airline, days, each, fares, request, site, watch};
+use super::rig::{Hook, TRIP, airline, by_form, days, each, fares, request, site, watch};
 use crate::kit::{User, assert_ok, eventually, offered};
 
 /// Checks a value against as much of JSON Schema as the API's description uses.
@@ -85,7 +85,7 @@ fn every_described_operation_needs_the_token_and_answers_as_described() {
 #[test]
 fn execute_gives_a_result_with_a_trace_id_and_history_pages_through_it() {
     let (skylark, user) = (airline(|form, number| Some(fares(form, 400 + number as u64))), User::new());
-    let daemon = user.serve(&[&site(&skylark)]);
+    let daemon = user.serve(&[&by_form(&skylark)]);
     let results = [9, 10, 11].map(|day| daemon.execute(day).json);
     for result in &results {
         assert_ok(result);

@@ -5,7 +5,7 @@ use std::time::Duration;
 use axum::response::{Html, IntoResponse};
 use rustix::process::{Pid, Resource, Rlimit, Signal, prlimit};
 
-use super::rig::{Dial, Hook, TRIP, airline, days, each, fares, signal, site, watch};
+use super::rig::{Dial, Hook, TRIP, airline, by_form, days, each, fares, signal, site, watch};
 use crate::kit::{User, assert_ok, browsers_of, eventually, offered, text};
 
 #[test]
@@ -30,7 +30,7 @@ fn a_killed_browser_a_frozen_browser_and_a_hung_page_each_cost_one_retry() {
         _ => Some(fares(form, 400)),
     });
     let user = User::new();
-    let daemon = user.serve(&[&site(&skylark), "deadline = '12s'"]);
+    let daemon = user.serve(&[&by_form(&skylark), "deadline = '12s'"]);
     for (before, sent) in [(0, Some(Signal::KILL)), (2, Some(Signal::STOP)), (4, None)] {
         let result = std::thread::scope(|scope| {
             let search = scope.spawn(|| daemon.execute(9).json);
@@ -110,7 +110,7 @@ fn a_store_that_cannot_be_written_is_reported_and_loses_nothing() {
     let (skylark, hook, user) =
         (airline(|form, number| Some(fares(form, 900 - number as u64))), Hook::new(), User::new());
     let alert = "alert = { below = 1000, currency = 'USD', further_drop = 1 }";
-    let mut daemon = user.serve(&[&site(&skylark), &hook.channel(), &watch("w", "100ms", TRIP), alert]);
+    let mut daemon = user.serve(&[&by_form(&skylark), &hook.channel(), &watch("w", "100ms", TRIP), alert]);
     daemon.checked(2);
     let limit_files = |current| {
         prlimit(Pid::from_raw(daemon.id() as i32), Resource::Fsize, Rlimit { current, maximum: None }).unwrap()
@@ -138,7 +138,7 @@ fn a_store_that_cannot_be_written_is_reported_and_loses_nothing() {
 #[test]
 fn old_checks_go_with_their_offers_and_a_backup_has_the_rest() {
     let (skylark, user) = (airline(|form, number| Some(fares(form, 400 + number as u64))), User::new());
-    let mut daemon = user.serve(&["keep = '30d'", &site(&skylark), "concurrency = 1", &watch("w", "1h", &days(2))]);
+    let mut daemon = user.serve(&["keep = '30d'", &by_form(&skylark), "concurrency = 1", &watch("w", "1h", &days(2))]);
     daemon.checked(2);
     daemon.stop();
     let history = rusqlite::Connection::open(user.home.path().join("history.sqlite")).unwrap();
@@ -149,7 +149,7 @@ fn old_checks_go_with_their_offers_and_a_backup_has_the_rest() {
 
     let other = User::new();
     assert!(user.actiondex(&["backup", &other.home.path().join("history.sqlite").to_string_lossy()]).status.success());
-    let _restored = other.serve(&[&site(&skylark)]);
+    let _restored = other.serve(&[&by_form(&skylark)]);
     assert_eq!(offered(&other.checks()[0], "amount"), ["401", "501"]);
 }
 

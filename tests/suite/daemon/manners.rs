@@ -5,7 +5,7 @@ use axum::response::IntoResponse;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::rig::{Dial, Hook, TRIP, airline, days, each, fares, site, watch};
+use super::rig::{Dial, Hook, TRIP, airline, by_form, days, each, fares, site, watch};
 use crate::kit::{User, assert_refused, eventually, trip};
 
 fn milliseconds(time: &Value) -> i64 {
@@ -25,7 +25,7 @@ fn a_budget_counts_retries_and_outlives_a_restart() {
         Some(fares(&moved.collect(), 400))
     });
     let user = User::new();
-    user.watch_file(&[&site(&skylark), "per_hour = 3\nconcurrency = 1", &watch("w", "100ms", &days(5))]);
+    user.watch_file(&[&by_form(&skylark), "per_hour = 3\nconcurrency = 1", &watch("w", "100ms", &days(5))]);
     for checks in [2, 0] {
         let mut daemon = user.serve_again();
         daemon.checked(checks);

@@ -1,6 +1,6 @@
 //! Edits while the daemon runs.
 
-use super::rig::{Dial, Served, TRIP, airline, each, fares, results, site, watch};
+use super::rig::{Dial, Served, TRIP, airline, by_form, each, fares, results, site, watch};
 use crate::kit::{FLIGHT_FORM, Site, User, assert_ok, eventually, offered, page};
 
 /// Makes an edit, and waits until it is in use.
@@ -63,13 +63,13 @@ fn no_request_is_lost_to_a_reload() {
         Some(fares(form, 400))
     });
     let user = User::new();
-    let daemon = &user.serve(&[&site(&skylark), "concurrency = 1"]);
+    let daemon = &user.serve(&[&by_form(&skylark), "concurrency = 1"]);
     std::thread::scope(|scope| {
         let searches = [9, 10, 11].map(|day| scope.spawn(move || daemon.execute(day).json));
         eventually(|| {
             daemon.metric(r#"searches{state="queued"}"#) == Some(2.0) && !skylark.requests("/results").is_empty()
         });
-        edited(daemon, || user.watch_file(&[&site(&skylark), "concurrency = 1\nlocale = 'en-GB'"]));
+        edited(daemon, || user.watch_file(&[&by_form(&skylark), "concurrency = 1\nlocale = 'en-GB'"]));
         is_held.set(false);
         searches.into_iter().for_each(|search| assert_eq!(offered(&search.join().unwrap(), "amount"), ["400", "500"]));
     });

@@ -140,6 +140,11 @@ pub fn site(site: &Site) -> String {
     format!("[site.a]\nurl = '{}'\n", site.url)
 }
 
+/// The same for a test that counts its visits, since learning a shortcut takes a second one.
+pub fn by_form(own: &Site) -> String {
+    site(own) + "shortcuts = false\n"
+}
+
 /// A watch of flights on the site `a`. Further keys of it may follow.
 pub fn watch(name: &str, every: &str, params: &str) -> String {
     format!("[[watch]]\nname = '{name}'\nsite = 'a'\nflow = 'flight-search'\nevery = '{every}'\n{params}\n")

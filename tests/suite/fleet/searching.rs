@@ -93,8 +93,7 @@ fn a_login_goes_from_worker_to_worker_one_at_a_time_and_stays_with_none() {
     std::fs::create_dir(user.home.path().join("sessions")).unwrap();
     let cookie = json!({"name": "member", "value": "0", "domain": "127.0.0.1", "path": "/"});
     user.write("sessions/a.json", json!({"version": 1, "cookies": [cookie]}).to_string());
-    user.write("a.toml", "shortcuts = false");
-    user.watch_file(&[&site(&skylark), "file = 'a.toml'", &watch("w", "1h", &days(4))]);
+    user.watch_file(&[&site(&skylark), &watch("w", "1h", &days(4))]);
     let (workers, scheduler) = (nats.workers::<2>(&[]), nats.scheduler(&user, &[]));
     assert_eq!(each(&scheduler.checked(4), "status"), ["ok"; 4]);
     assert_eq!(seen.get(), ["member=0", "member=1", "member=2", "member=3"]);
