@@ -36,7 +36,7 @@ pub async fn work(mut jobs: mpsc::UnboundedReceiver<OwnJob>, report: impl Fn(Che
         // After a reload, the engine ends with its last search, and so would the writing of its traces.
         engine.flush_traces().await;
     };
-    stream::poll_fn(|context| jobs.poll_recv(context)).for_each_concurrent(None, |job| run(job)).await;
+    stream::poll_fn(|context| jobs.poll_recv(context)).for_each_concurrent(None, &run).await;
 }
 
 pub async fn tend_until(stop: impl Future<Output = ()>, browsers: &Browsers, limits: impl Fn() -> Recycling) {

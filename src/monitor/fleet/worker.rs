@@ -153,7 +153,7 @@ impl Worker {
             self.link.upload(&file, &bytes).await?;
             self.link.publish(Queue::Results, wire::encode(&Returned::File(file.clone()))).await
         };
-        self.persistently(|| give_back()).await.map(|()| AckKind::Ack)
+        self.persistently(&give_back).await.map(|()| AckKind::Ack)
     }
 
     async fn site(&self, order: &Order) -> Result<Arc<Site>, FleetError> {
