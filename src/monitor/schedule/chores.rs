@@ -1,11 +1,13 @@
-//! What falls due by the clock alone: a new day, stale data, old history and the heartbeat.
+//! What falls due by the clock alone: a new day, stale data, a new login, old history and the heartbeat.
 
 use std::collections::HashMap;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use serde_json::json;
 
-use super::Scheduler;
+use super::{Breaker, Scheduler};
+use crate::domain::Reason;
 use crate::monitor::alerts::{Courier, Kind, Notice};
 use crate::monitor::store::StoreError;
 use crate::monitor::{Moment, roughly};
@@ -16,6 +18,8 @@ const BETWEEN_SWEEPS: Duration = Duration::from_secs(3600);
 const BETWEEN_BATCHES: Duration = Duration::from_millis(200);
 /// How long an alert waits for a channel that has left the watch file.
 const LONGEST_WITHOUT_CHANNEL: Duration = Duration::from_secs(7 * 86400);
+/// The search that was turned away saves its cookies too, within this time.
+const LONGEST_RENEWAL: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub struct Due {
@@ -46,6 +50,7 @@ impl Scheduler {
         }
         if self.chores.staleness <= now {
             self.look_for_stale_data(now)?;
+            self.look_for_new_logins(now)?;
             self.look_at_the_fleet(now)?;
             self.take_back_overdue(now)?;
             self.chores.staleness = now + BETWEEN_LOOKS;
@@ -67,6 +72,21 @@ impl Scheduler {
             });
         }
         Ok(self.chores.sweep)
+    }
+
+    /// A site that was paused for asking for a login is probed as soon as the user has signed in.
+    fn look_for_new_logins(&mut self, now: Moment) -> Result<(), StoreError> {
+        for (name, gate) in self.gates.iter_mut().filter(|(_, gate)| gate.breaker.paused_until > Some(now)) {
+            let session = self.setup.config.sites[name].settings.session.as_ref();
+            let saved_at = session.and_then(|file| Timestamp::try_from(file.metadata().ok()?.modified().ok()?).ok());
+            let is_new = saved_at.map(Moment::from) > gate.breaker.tripped_at.map(|at| at + LONGEST_RENEWAL);
+            if is_new && self.store.read(|tables| tables.last_reason(name))? == Some(Reason::LogIn) {
+                let breaker = Breaker { paused_until: Some(now), ..gate.breaker };
+                self.store.write(|tables| tables.set_breaker(name, &breaker))?;
+                gate.breaker = breaker;
+            }
+        }
+        Ok(())
     }
 
     fn look_for_stale_data(&mut self, now: Moment) -> Result<(), StoreError> {

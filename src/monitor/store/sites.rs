@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::{Result, Tables};
+use super::{Result, Tables, Word};
+use crate::domain::Reason;
 use crate::monitor::Moment;
 use crate::monitor::alerts::{Baseline, Kind};
 use crate::monitor::schedule::Breaker;
@@ -38,6 +39,12 @@ impl Tables<'_> {
     pub(in crate::monitor) fn set_breaker(&self, site: &str, breaker: &Breaker) -> Result<()> {
         let sql = "UPDATE sites SET failures = ?, blocks = ?, tripped_at = ?, paused_until = ? WHERE name = ?";
         self.run(sql, (breaker.failures, breaker.blocks, breaker.tripped_at, breaker.paused_until, site)).map(drop)
+    }
+
+    /// Why the site's last check had no answer.
+    pub(in crate::monitor) fn last_reason(&self, site: &str) -> Result<Option<Reason>> {
+        let sql = "SELECT reason FROM checks WHERE site = ? ORDER BY id DESC LIMIT 1";
+        Ok(self.value(sql, [site])?.map(|Word(reason)| reason))
     }
 
     pub(in crate::monitor) fn baseline(&self, site: &str, flow: &str, step: &str) -> Result<Option<Baseline>> {

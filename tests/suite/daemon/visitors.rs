@@ -113,4 +113,11 @@ fn a_login_is_kept_and_renewed_for_its_own_site_alone() {
     newest.set(100);
     assert_refused(&daemon.execute(9).json, "log_in");
     assert!(hook.first("blocked")["title"].as_str().unwrap().contains("the login has expired"));
+
+    // Signing in again, a little later, ends the pause.
+    assert_eq!(daemon.execute(9).status, 503);
+    newest.set(0);
+    let session = std::fs::File::open(user.home.path().join("sessions/a.json")).unwrap();
+    session.set_modified(std::time::SystemTime::now() + std::time::Duration::from_secs(10)).unwrap();
+    eventually(|| daemon.execute(9).json["status"] == "ok");
 }
