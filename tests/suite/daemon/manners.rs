@@ -5,14 +5,14 @@ use axum::response::IntoResponse;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::rig::{Dial, Hook, TRIP, airline, days, each, fares, site, watch};
+use super::rig::{Dial, Hook, TRIP, airline, by_form, days, each, fares, site, watch};
 use crate::kit::{User, assert_refused, eventually, trip};
 
 fn milliseconds(time: &Value) -> i64 {
     time.as_str().unwrap().parse::<Timestamp>().unwrap().as_millisecond()
 }
 
-fn gaps(checks: &[Value]) -> Vec<i64> {
+pub fn gaps(checks: &[Value]) -> Vec<i64> {
     let mut starts: Vec<_> = checks.iter().map(|check| milliseconds(&check["at"])).collect();
     starts.sort_unstable();
     starts.windows(2).map(|pair| pair[1] - pair[0]).collect()
@@ -25,7 +25,7 @@ fn a_budget_counts_retries_and_outlives_a_restart() {
         Some(fares(&moved.collect(), 400))
     });
     let user = User::new();
-    user.watch_file(&[&site(&skylark), "per_hour = 3\nconcurrency = 1", &watch("w", "100ms", &days(5))]);
+    user.watch_file(&[&by_form(&skylark), "per_hour = 3\nconcurrency = 1", &watch("w", "100ms", &days(5))]);
     for checks in [2, 0] {
         let mut daemon = user.serve_again();
         daemon.checked(checks);
@@ -110,4 +110,13 @@ fn rounds_missed_while_down_are_not_made_up() {
     assert!(milliseconds(&daemon.get("/watches/w")["watch"]["due_at"]) > Timestamp::now().as_millisecond() + 3_000_000);
     let gaps = gaps(&user.checks());
     assert!(gaps.len() == 3 && gaps.iter().all(|&gap| gap > 200), "{gaps:?}");
+}
+
+#[test]
+fn a_search_that_a_kill_cut_off_counts_against_the_budget() {
+    let (skylark, user) = (airline(|_, _| None), User::new());
+    let mut daemon = user.serve(&[&site(&skylark), "per_hour = 1", &watch("w", "1h", TRIP)]);
+    eventually(|| !skylark.requests("/results").is_empty());
+    daemon.kill();
+    assert_eq!(user.serve_again().execute(20).status, 429);
 }
