@@ -195,9 +195,12 @@ fn repeated<'v>(sheet: &Sheet<'v>, prices: &[Node<'v>]) -> Vec<Vec<Node<'v>>> {
     }
     let mut lists: Vec<Vec<Node<'v>>> = Vec::new();
     for siblings in by_parent.into_values() {
-        let middle = siblings[siblings.len() / 2];
+        // An advert may stand anywhere among them.
+        let samples = [0, siblings.len() - 1, siblings.len() / 4, siblings.len() / 2].map(|at| siblings[at]);
+        let kin = |sample: &Node<'v>| siblings.iter().filter(|&&row| is_alike(row, *sample)).count();
+        let model = samples.into_iter().max_by_key(kin).unwrap_or(siblings[0]);
         let mut list: Vec<_> =
-            siblings.into_iter().filter(|&row| is_alike(row, middle) && is_about_something(sheet, row)).collect();
+            siblings.into_iter().filter(|&row| is_alike(row, model) && is_about_something(sheet, row)).collect();
         let is_same_template = |other: &&mut Vec<Node<'v>>| {
             list.first().is_some_and(|&row| is_alike(other[0], row) && other[0].entry().depth == row.entry().depth)
         };
