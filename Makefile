@@ -61,6 +61,12 @@ bench-agents: release
 	benches/agents.mjs
 	$(if $(CORPUS),benches/listing.mjs $(CORPUS))
 
+.PHONY: browsers
+# The slow tests and the judge, on the other kinds of browser.
+browsers: tools debug
+	cargo test --locked --test suite back_ends -- --include-ignored
+	for kind in attached chromedriver firefox; do scripts/with-browser.mjs $$kind $(DEBUG_JUDGE) --n 10 || exit; done
+
 .PHONY: soak-daemon kills bench-daemon
 SEARCHES ?= 10000
 DIRECT ?= 1

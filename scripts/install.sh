@@ -68,8 +68,22 @@ nats() {
   rm -r "$package"
 }
 
+# The other kinds of browser. Ubuntu has these only as snaps.
+other_browsers() {
+  has firefox-esr && has chromedriver && has chromium || apt_install firefox-esr chromium-driver
+  has geckodriver || [ -x "$TOOLS/bin/geckodriver" ] && return
+  if has micromamba; then
+    micromamba create -q -y --no-deps -p "$TOOLS/gecko" -c conda-forge geckodriver
+    mkdir -p "$TOOLS/bin"
+    ln -sf ../gecko/bin/geckodriver "$TOOLS/bin/geckodriver"
+  else
+    cargo install --locked --debug --root "$TOOLS" geckodriver
+  fi
+}
+
 tools() {
   browser
+  other_browsers
   cargo fmt --version >/dev/null 2>&1 && cargo clippy --version >/dev/null 2>&1 || rustup component add rustfmt clippy
   python3 -m pip --version >/dev/null 2>&1 || apt_install python3-pip
   # Without these, pages in other scripts are laid out in empty boxes.

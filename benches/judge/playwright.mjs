@@ -5,9 +5,10 @@ import path from 'node:path';
 /** The Chromium switch that keeps a browser on loopback, and its value. */
 const RESOLVER_SWITCH = '--host-resolver-rules';
 const LOOPBACK_ONLY = 'MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost';
+export const LOOPBACK_SWITCH = `${RESOLVER_SWITCH}=${LOOPBACK_ONLY}`;
 
-/** The value of `ACTIONDEX_BROWSER_ARGS`, which the product splits as a shell would. */
-export const BROWSER_ARGS = `${RESOLVER_SWITCH}='${LOOPBACK_ONLY}'`;
+/** The value of `ACTIONDEX_BROWSER_ARGS`, which the product splits as a shell would. The preference does the same for Firefox. */
+export const BROWSER_ARGS = `'${LOOPBACK_SWITCH}' --setpref=network.dns.disabled=true`;
 
 /**
  * `ACTIONDEX_BROWSER`, or else the first of `chromium-headless-shell` and `chromium` on `PATH`.
@@ -29,5 +30,5 @@ export function findBrowser() {
 export function loadPlaywright() {
   const { chromium } = createRequire(import.meta.url)('playwright-core');
   const executablePath = findBrowser();
-  return () => chromium.launch({ executablePath, args: [`${RESOLVER_SWITCH}=${LOOPBACK_ONLY}`] });
+  return () => chromium.launch({ executablePath, args: [LOOPBACK_SWITCH] });
 }

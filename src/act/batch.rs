@@ -4,7 +4,7 @@ use actiondex_snapshot::NodeId;
 
 use super::Actor;
 use crate::browser::{BrowserError, Input, Key, World};
-use crate::page::{Aim, Armed, Call, Delivered, Gesture, Miss, Whose};
+use crate::page::{Aim, Armed, Call, Delivered, Gesture, Miss, Point, Whose};
 
 #[derive(Clone, Debug)]
 pub enum Act {
@@ -64,11 +64,14 @@ impl Actor<'_> {
     pub async fn fire(&mut self, acts: &[Act]) -> Result<Option<Missed>, BrowserError> {
         self.trace.sending();
         let view = self.view();
-        let mut begun = 0;
+        let (tab, mut begun) = (self.live.tab, 0);
         let mut missed = None;
         // A script call would overtake input, so what is assigned goes between runs of input and not within one.
         let same_run = |a: &Act, b: &Act| {
-            a.aim().is_some() && b.aim().is_some() && self.live.home_of(a.target()) == self.live.home_of(b.target())
+            !tab.is_serial()
+                && a.aim().is_some()
+                && b.aim().is_some()
+                && self.live.home_of(a.target()) == self.live.home_of(b.target())
         };
         for run in acts.chunk_by(same_run) {
             let stop = match self.send(run).await {
@@ -109,7 +112,7 @@ impl Actor<'_> {
         let armed = self.arm(world, &[aim]).await;
         drop(self.live.tab.call::<(Delivered,)>(world, &[Call::Disarm]));
         match armed {
-            Ok(Armed { miss: Some(Miss::Covered { by }), .. }) => Ok(Some(by)),
+            Ok((Armed { miss: Some(Miss::Covered { by }), .. }, _)) => Ok(Some(by)),
             Ok(_) | Err(BrowserError::Navigated) => Ok(None),
             Err(error) => Err(error),
         }
@@ -125,33 +128,33 @@ impl Actor<'_> {
             let (miss,): (Option<Miss>,) = tab.call(world, &[Call::Assign { target: *target, value }]).await?;
             return Ok(miss.map(|miss| Missed { begun: 0, miss }));
         }
-        let armed = match self.arm(world, &acts.iter().filter_map(Act::aim).collect::<Vec<_>>()).await {
+        let (armed, in_frame) = match self.arm(world, &acts.iter().filter_map(Act::aim).collect::<Vec<_>>()).await {
             Err(BrowserError::Navigated) => return Ok(Some(Missed { begun: 0, miss: Miss::Gone })),
             other => other?,
         };
-        let inputs = acts.iter().zip(&armed.points).filter_map(|(act, point)| match act {
-            Act::Click(_) => point.map(|point| Input::Click { x: point.x, y: point.y }),
+        let inputs = acts.iter().zip(&armed.points).zip(in_frame).filter_map(|((act, point), in_frame)| match act {
+            Act::Click(_) => Some(Input::Click { in_window: (*point)?, in_frame: in_frame? }),
             Act::Key(_, key) => Some(Input::Key(*key)),
             Act::Insert(_, text) => Some(Input::Insert(text.clone())),
             Act::Assign(..) => None,
         });
-        tab.send_input(&inputs.collect::<Vec<_>>()).await?;
+        tab.send_input(world, &inputs.collect::<Vec<_>>()).await?;
         let (Delivered { begun, miss },) = tab.call(world, &[Call::Disarm]).await?;
         let miss =
             if begun == armed.points.len() && miss == Some(Miss::Lost) { armed.miss } else { miss.or(armed.miss) };
         Ok(miss.map(|miss| Missed { begun, miss }))
     }
 
-    /// Arms the guard, and takes the points out through any frames to the top document.
-    async fn arm(&self, world: &World, aims: &[Aim]) -> Result<Armed, BrowserError> {
+    /// Arms the guard, and takes the points out through any frames to the top document. Returns them as they were, too.
+    async fn arm(&self, world: &World, aims: &[Aim]) -> Result<(Armed, Vec<Option<Point>>), BrowserError> {
         let (mut armed,): (Armed,) = self.live.tab.call(world, &[Call::Arm(aims)]).await?;
-        let mut inner = aims[0].target;
+        let (mut inner, in_frame) = (aims[0].target, armed.points.clone());
         while let Some(frame) = self.live.home_of(inner).and_then(|(_, owner)| owner) {
             let (outer, _) = self.live.home_of(frame).ok_or(BrowserError::Navigated)?;
             let (lifted,): (Armed,) =
                 self.live.tab.call(outer, &[Call::ThroughFrame { frame, points: &armed.points }]).await?;
             (armed, inner) = (Armed { points: lifted.points, miss: lifted.miss.or(armed.miss) }, frame);
         }
-        Ok(armed)
+        Ok((armed, in_frame))
     }
 }

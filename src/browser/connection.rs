@@ -1,15 +1,19 @@
-//! CDP over a pair of pipes: messages of JSON, each ended by a zero byte.
+//! Commands, replies and events in JSON, as CDP and WebDriver BiDi both have them: over a WebSocket, or over a pair of
+//! pipes, where a zero byte ends each.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use chromiumoxide_types::{Command, MethodType};
+use futures_util::{SinkExt, StreamExt};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::unix::pipe;
 use tokio::sync::{mpsc, oneshot};
+use tokio_tungstenite::tungstenite::Message as Frame;
+use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 
 use super::BrowserError;
 
@@ -25,7 +29,11 @@ pub struct Event {
 
 impl Event {
     pub fn of<T: MethodType + DeserializeOwned>(&self) -> Option<T> {
-        (self.method == T::method_id()).then(|| serde_json::from_str(self.params.get()).ok()).flatten()
+        self.named(&T::method_id())
+    }
+
+    pub fn named<T: DeserializeOwned>(&self, method: &str) -> Option<T> {
+        (self.method == method).then(|| serde_json::from_str(self.params.get()).ok()).flatten()
     }
 }
 
@@ -41,7 +49,7 @@ struct Routes {
 
 #[derive(Clone)]
 pub struct Connection {
-    outgoing: mpsc::UnboundedSender<Vec<u8>>,
+    outgoing: mpsc::UnboundedSender<String>,
     routes: Arc<Mutex<Routes>>,
 }
 
@@ -50,12 +58,37 @@ fn lock(routes: &Mutex<Routes>) -> MutexGuard<'_, Routes> {
 }
 
 impl Connection {
-    pub fn new(to_browser: pipe::Sender, from_browser: pipe::Receiver) -> Connection {
+    pub fn over_pipes(to_browser: pipe::Sender, from_browser: pipe::Receiver) -> Connection {
         let (outgoing, queue) = mpsc::unbounded_channel();
         let routes = Arc::<Mutex<Routes>>::default();
         tokio::spawn(write_all(queue, to_browser));
-        tokio::spawn(read_all(from_browser, routes.clone()));
+        tokio::spawn(read_all(from_browser, Router(routes.clone())));
         Connection { outgoing, routes }
+    }
+
+    pub async fn over_socket(address: &str) -> Result<Connection, String> {
+        let unlimited = WebSocketConfig::default().max_frame_size(None).max_message_size(None);
+        let opened = tokio_tungstenite::connect_async_with_config(address, Some(unlimited), true).await;
+        let (mut sink, mut frames) = opened.map_err(|error| error.to_string())?.0.split();
+        let (outgoing, mut queue) = mpsc::unbounded_channel::<String>();
+        let routes = Arc::<Mutex<Routes>>::default();
+        let router = Router(routes.clone());
+        let write = async move {
+            while let Some(message) = queue.recv().await
+                && sink.send(message.into()).await.is_ok()
+            {}
+        };
+        let read = async move {
+            while let Some(Ok(frame)) = frames.next().await {
+                if let Frame::Text(message) = frame {
+                    router.route(message.as_bytes());
+                }
+            }
+        };
+        tokio::spawn(async {
+            tokio::select! { () = write => {}, () = read => {} }
+        });
+        Ok(Connection { outgoing, routes })
     }
 
     pub fn is_closed(&self) -> bool {
@@ -81,9 +114,8 @@ impl Connection {
         let mut routes = lock(&self.routes);
         routes.last_id += 1;
         let id = routes.last_id;
-        let mut message = serde_json::to_vec(&Request { id, method: &method, params: command, session_id: session })
+        let message = serde_json::to_string(&Request { id, method: &method, params: command, session_id: session })
             .expect("CDP's types have only string keys");
-        message.push(0);
         if !routes.is_closed && self.outgoing.send(message).is_ok() {
             routes.replies.insert(id, sender);
         }
@@ -111,33 +143,53 @@ impl Connection {
 }
 
 /// Whatever is queued goes out in one write, so that a batch reaches the browser whole.
-async fn write_all(mut queue: mpsc::UnboundedReceiver<Vec<u8>>, mut pipe: pipe::Sender) {
+async fn write_all(mut queue: mpsc::UnboundedReceiver<String>, mut pipe: pipe::Sender) {
     let mut messages = Vec::new();
-    while queue.recv_many(&mut messages, usize::MAX).await > 0 && pipe.write_all(&messages.concat()).await.is_ok() {
+    while queue.recv_many(&mut messages, usize::MAX).await > 0
+        && pipe.write_all((messages.join("\0") + "\0").as_bytes()).await.is_ok()
+    {
         messages.clear();
     }
 }
 
-async fn read_all(pipe: pipe::Receiver, routes: Arc<Mutex<Routes>>) {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Message {
-        id: Option<u64>,
-        result: Option<Box<RawValue>>,
-        error: Option<chromiumoxide_types::Error>,
-        method: Option<String>,
-        params: Option<Box<RawValue>>,
-        #[serde(default)]
-        session_id: String,
-    }
+async fn read_all(pipe: pipe::Receiver, router: Router) {
     let (mut reader, mut bytes) = (BufReader::with_capacity(1 << 16, pipe), Vec::new());
     while reader.read_until(0, &mut bytes).await.is_ok() && bytes.pop() == Some(0) {
-        let message = serde_json::from_slice::<Message>(&bytes);
+        router.route(&bytes);
         bytes.clear();
-        let mut routes = lock(&routes);
+    }
+}
+
+/// The reading end. The connection is closed once it is dropped.
+struct Router(Arc<Mutex<Routes>>);
+
+impl Drop for Router {
+    fn drop(&mut self) {
+        *lock(&self.0) = Routes { is_closed: true, ..Routes::default() };
+    }
+}
+
+impl Router {
+    fn route(&self, bytes: &[u8]) {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Message {
+            id: Option<u64>,
+            result: Option<Box<RawValue>>,
+            /// CDP has the message within it, and BiDi beside it.
+            #[serde(default)]
+            error: serde_json::Value,
+            message: Option<String>,
+            method: Option<String>,
+            params: Option<Box<RawValue>>,
+            #[serde(default)]
+            session_id: String,
+        }
+        let (message, mut routes) = (serde_json::from_slice(bytes), lock(&self.0));
         match message {
-            Ok(Message { id: Some(id), result, error, .. }) => {
-                let reply = result.ok_or_else(|| error.map(|error| error.message).unwrap_or_default());
+            Ok(Message { id: Some(id), result, error, message, .. }) => {
+                let reply =
+                    result.ok_or_else(|| message.or(error["message"].as_str().map(Into::into)).unwrap_or_default());
                 routes.replies.remove(&id).map(|waiting| waiting.send(reply));
             }
             Ok(Message { method: Some(method), params: Some(params), session_id: session, .. }) => {
@@ -149,5 +201,4 @@ async fn read_all(pipe: pipe::Receiver, routes: Arc<Mutex<Routes>>) {
             _ => {}
         }
     }
-    *lock(&routes) = Routes { is_closed: true, ..Routes::default() };
 }

@@ -1,163 +1,101 @@
-//! Starts Chromium. It talks over pipes that only we hold, and exits when they close, as they do even after SIGKILL.
+//! A browser of any kind, from its start to its end.
 
-use std::os::fd::OwnedFd;
-use std::process::Stdio;
-use std::time::Duration;
-
-use chromiumoxide_cdp::cdp::browser_protocol::browser::{CloseParams, GetVersionParams};
-use chromiumoxide_cdp::cdp::browser_protocol::target::{
-    CreateTargetParams, FilterEntry, SetAutoAttachParams, TargetFilter,
-};
-use command_fds::{CommandFdExt, FdMapping};
-use rustix::process::{Pid, Signal};
-use tokio::io::{AsyncBufReadExt, BufReader};
-use tokio::net::unix::pipe;
-use tokio::process::{Child, ChildStderr, Command};
-use tokio::time::timeout;
 use url::Url;
 
-use super::connection::{Connection, ROOT};
-use super::events::auto_attach;
-use super::profile::Profile;
-use super::requests::Policy;
-use super::{BrowserError, Network, Recipe, Session, Tab, watchdog};
+use super::cdp::Chromium;
+use super::tab::Back;
+use super::webdriver::Driver;
+use super::{BrowserError, Network, Recipe, Session, Source, Tab};
 use crate::config::Settings;
 
 pub const TESTED_VERSION: &str = include_str!("../../chromium.lock").trim_ascii();
 
-const LONGEST_START: Duration = Duration::from_secs(30);
-const LONGEST_EXIT: Duration = Duration::from_secs(3);
-
 pub struct Browser {
+    /// Over WebDriver, with the browser's name.
     pub version: String,
-    /// Its process.
-    pub(super) id: Option<u32>,
-    connection: Connection,
-    process: tokio::sync::Mutex<Process>,
+    kind: Kind,
+    source: Source,
 }
 
-/// Dropped in this order: the process first, so that nothing writes to the profile while it is removed.
-struct Process {
-    group: Group,
-    _profile: Profile,
-}
-
-/// A packaged browser is a script that starts the real one, so the whole process group is what must end.
-struct Group(Child);
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        kill_group(self.0.id());
-    }
-}
-
-fn kill_group(leader: Option<u32>) {
-    if let Some(leader) = leader.and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
-        rustix::process::kill_process_group(leader, Signal::KILL).ok();
-    }
+enum Kind {
+    Cdp(Chromium),
+    WebDriver(Driver),
 }
 
 impl Browser {
     pub async fn launch(recipe: &Recipe, settings: &Settings) -> Result<Browser, BrowserError> {
-        let folder = settings.home.join("profiles");
-        let profile =
-            Profile::create(&folder).map_err(|error| BrowserError::Profile { folder, cause: error.to_string() })?;
-        let failed = |cause: String| BrowserError::Launch { executable: recipe.executable.clone(), cause };
-        let (mut child, connection) = spawn(recipe, &profile).map_err(|error| failed(error.to_string()))?;
-        let complaint = tokio::spawn(last_words(child.stderr.take()));
-        let group = Group(child);
-        let pages = TargetFilter::new(vec![FilterEntry { exclude: None, r#type: Some("page".into()) }]);
-        connection.post(ROOT, auto_attach(pages));
-        let product = match timeout(LONGEST_START, connection.send(ROOT, GetVersionParams {})).await {
-            Ok(Ok(version)) => version.product,
-            Ok(Err(_)) => {
-                let said = timeout(LONGEST_EXIT, complaint).await.ok().and_then(Result::ok).flatten();
-                return Err(failed(said.unwrap_or_else(|| "it exited at once".into())));
-            }
-            Err(_) => return Err(failed("it does not answer".into())),
+        let kind = match &recipe.source {
+            Source::Chromium(executable) => Kind::Cdp(Chromium::launch(executable, recipe, settings).await?),
+            Source::Attached(address) => Kind::Cdp(Chromium::attach(address, settings).await?),
+            Source::Firefox { .. } | Source::Remote(_) => Kind::WebDriver(Driver::start(recipe, &settings.home).await?),
         };
-        let version = product.rsplit('/').next().unwrap_or_default().to_owned();
-        let id = group.0.id();
-        watchdog::watch_browser(connection.clone(), watchdog::patience(settings.deadline), move || kill_group(id));
-        Ok(Browser { version, id, connection, process: Process { group, _profile: profile }.into() })
+        let (Kind::Cdp(Chromium { version, .. }) | Kind::WebDriver(Driver { version, .. })) = &kind;
+        Ok(Browser { version: version.clone(), kind, source: recipe.source.clone() })
+    }
+
+    /// What its user should know before trusting it.
+    pub fn warning(&self) -> Option<String> {
+        let version = &self.version;
+        match &self.kind {
+            Kind::Cdp(_) => (version != TESTED_VERSION)
+                .then(|| format!("this is Chromium {version}, and actiondex was tested with {TESTED_VERSION}")),
+            Kind::WebDriver(driver) => driver.lack_of_bidi.as_ref().map(|cause| {
+                format!("{version} is driven without WebDriver BiDi ({cause}), so searches are slow, and offers that come late with no sign of loading can be missed")
+            }),
+        }
     }
 
     pub fn is_running(&self) -> bool {
-        !self.connection.is_closed()
+        match &self.kind {
+            Kind::Cdp(chromium) => chromium.is_running(),
+            // A session that has died is replaced by itself.
+            Kind::WebDriver(_) => true,
+        }
     }
 
-    /// A tab with cookies, storage and cache of its own.
+    /// Those that we started.
+    pub(super) fn processes(&self) -> Vec<u32> {
+        match &self.kind {
+            Kind::Cdp(chromium) => chromium.process().into_iter().collect(),
+            Kind::WebDriver(driver) => driver.processes(),
+        }
+    }
+
+    /// A tab with cookies, storage and cache of its own, unless the browser is a person's.
     pub async fn new_tab(&self, network: Network, settings: &Settings) -> Result<Tab, BrowserError> {
-        let policy = Policy {
-            network,
-            load_media: settings.load_media,
-            watched: settings.site.feed.as_ref().map(|feed| feed.response.clone()),
-            locale: settings.visitor.locale.clone(),
-            hosts: settings.hosts.clone(),
-            proxy_login: settings.visitor.proxy.as_ref().and_then(|proxy| proxy.login.clone()),
+        let back = match &self.kind {
+            Kind::Cdp(chromium) => Back::Cdp(chromium.new_tab(network, settings).await?),
+            Kind::WebDriver(driver) => Back::WebDriver(driver.new_tab(network).await?.into()),
         };
-        let tab = Tab::create(self.connection.clone(), policy).await?;
-        watchdog::watch_tab(self.connection.clone(), tab.writer.clone(), watchdog::patience(settings.deadline));
-        Ok(tab)
+        let state = match &back {
+            Back::Cdp(tab) => tab.writer.clone(),
+            Back::WebDriver(tab) => tab.state.clone(),
+        };
+        Ok(Tab { network, back, state, is_local: self.source.is_local() })
     }
 
     /// Opens a window for a person to use, with none of our scripts in it.
     pub async fn show(&self, page: &Url) -> Result<(), BrowserError> {
-        self.connection
-            .send(ROOT, SetAutoAttachParams { flatten: Some(true), ..SetAutoAttachParams::new(false, false) })
-            .await?;
-        self.connection.send(ROOT, CreateTargetParams::new(page.as_str())).await.map(drop)
+        self.own_chromium()?.show(page).await
     }
 
     /// The cookies of the windows that were shown.
     pub async fn session(&self) -> Result<Session, BrowserError> {
-        Session::of(&self.connection, None).await
+        self.own_chromium()?.session().await
     }
 
-    pub async fn close(&self) {
-        self.connection.post(ROOT, CloseParams {});
-        let child = &mut self.process.lock().await.group.0;
-        let leader = child.id();
-        timeout(LONGEST_EXIT, child.wait()).await.ok();
-        // If the browser was killed, a hung page of it may be left.
-        kill_group(leader);
-    }
-}
-
-fn spawn(recipe: &Recipe, profile: &Profile) -> std::io::Result<(Child, Connection)> {
-    let ((its_input, our_output), (our_input, its_output)) = (std::io::pipe()?, std::io::pipe()?);
-    let mut data_dir = std::ffi::OsString::from("--user-data-dir=");
-    data_dir.push(std::path::absolute(profile.path())?);
-    let mut command = Command::new(&recipe.executable);
-    command
-        .arg(data_dir)
-        .args(&recipe.args)
-        .envs(recipe.environment.iter().cloned())
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(Stdio::piped())
-        .process_group(0);
-    let pipes = [(OwnedFd::from(its_input), 3), (OwnedFd::from(its_output), 4)];
-    command
-        .fd_mappings(pipes.map(|(parent_fd, child_fd)| FdMapping { parent_fd, child_fd }).into())
-        .map_err(std::io::Error::other)?;
-    let child = command.spawn()?;
-    Ok((
-        child,
-        Connection::new(
-            pipe::Sender::from_owned_fd(our_output.into())?,
-            pipe::Receiver::from_owned_fd(our_input.into())?,
-        ),
-    ))
-}
-
-/// Drains the browser's log, and keeps the line that says why it gave up.
-async fn last_words(log: Option<ChildStderr>) -> Option<String> {
-    let (mut lines, mut last) = (BufReader::new(log?).split(b'\n'), None::<String>);
-    while let Ok(Some(line)) = lines.next_segment().await {
-        if !line.is_empty() && !last.as_ref().is_some_and(|kept| kept.contains("FATAL")) {
-            last = Some(String::from_utf8_lossy(&line).into_owned());
+    fn own_chromium(&self) -> Result<&Chromium, BrowserError> {
+        match (&self.kind, &self.source) {
+            (Kind::Cdp(chromium), Source::Chromium(_)) => Ok(chromium),
+            _ => Err(BrowserError::NotOwnChromium),
         }
     }
-    last
+
+    /// Ends what we started. A person's browser stays open.
+    pub async fn close(&self) {
+        match &self.kind {
+            Kind::Cdp(chromium) => chromium.close().await,
+            Kind::WebDriver(driver) => driver.close().await,
+        }
+    }
 }

@@ -1,28 +1,32 @@
-//! Finds and launches Chromium, and offers its tabs. It knows the page scripts' calls, but nothing of what they are for.
+//! Finds, starts or attaches to a browser, and offers its tabs. It knows the page scripts' calls, but nothing of what
+//! they are for.
 
+mod cdp;
 mod connection;
-mod events;
 mod input;
 mod launch;
 mod memory;
 mod posts;
+mod process;
 mod profile;
 mod recipe;
-mod requests;
 mod screenshot;
 mod session;
+mod source;
+mod state;
 mod tab;
-mod watchdog;
+mod webdriver;
 
 use std::path::PathBuf;
 
-pub use events::{Response, VIEWPORT, World};
 pub use input::{Input, Key};
 pub use launch::{Browser, TESTED_VERSION};
 pub use memory::memory_of;
-pub use recipe::{Recipe, find_executable, is_sandboxed};
+pub use recipe::{Recipe, is_sandboxed};
 pub use screenshot::{Extent, Screenshot};
 pub use session::Session;
+pub use source::Source;
+pub use state::{Response, VIEWPORT, World};
 pub use tab::{Network, Tab};
 
 use crate::domain::{Reason, Stop};
@@ -41,13 +45,28 @@ pub enum BrowserError {
     #[error("cannot read the session {}: {cause}; sign in again, or delete it", file.display())]
     Session { file: PathBuf, cause: String },
     /// The setting names something that cannot be run.
-    #[error("the browser {} is not an executable; set ACTIONDEX_BROWSER to Chromium's path, or unset it", .0.display())]
+    #[error("the browser {} is not an executable; set ACTIONDEX_BROWSER to the path of Chromium or Firefox, or unset it", .0.display())]
     NotExecutable(PathBuf),
+    /// Firefox is named, and its driver is not on `PATH`.
+    #[error("Firefox needs geckodriver on PATH; install it (cargo install --locked geckodriver)")]
+    NoGeckodriver,
+    /// The setting is an address that leads to no kind of browser.
+    #[error("the address in ACTIONDEX_BROWSER cannot be used: {0}")]
+    BadAddress(&'static str),
+    /// Nothing at the address gave us a browser.
+    #[error("cannot use the browser at {origin}: {cause}")]
+    Unavailable { origin: String, cause: String },
+    /// This kind of browser cannot do what was asked.
+    #[error("{0}")]
+    Unsupported(&'static str),
+    /// A window for a person is wanted of another kind of browser.
+    #[error("signing in takes a Chromium that actiondex starts; unset ACTIONDEX_BROWSER for this command")]
+    NotOwnChromium,
     /// The state folder cannot hold a profile.
     #[error("cannot write to {}: {cause}; set ACTIONDEX_HOME to a folder that you may write to", folder.display())]
     Profile { folder: PathBuf, cause: String },
     /// The process ended, or never answered.
-    #[error("{} did not start: {cause}; check that it is a working Chromium", executable.display())]
+    #[error("{} did not start: {cause}; check that it is a working Chromium or Firefox", executable.display())]
     Launch { executable: PathBuf, cause: String },
     /// The browser has exited.
     #[error("the browser exited")]
@@ -64,6 +83,17 @@ pub enum BrowserError {
     /// The browser turned down a command, or one of our scripts threw.
     #[error("the browser refused {method}: {message}")]
     Refused { method: String, message: String },
+}
+
+impl BrowserError {
+    fn refused(method: &str, message: impl ToString) -> BrowserError {
+        BrowserError::Refused { method: method.into(), message: message.to_string() }
+    }
+
+    /// The rest of the address may hold a password or a token.
+    fn unavailable(address: &url::Url, cause: String) -> BrowserError {
+        BrowserError::Unavailable { origin: address.origin().ascii_serialization(), cause }
+    }
 }
 
 impl From<BrowserError> for Stop {

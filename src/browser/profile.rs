@@ -6,6 +6,7 @@ use std::path::Path;
 
 use tempfile::TempDir;
 
+use super::BrowserError;
 use crate::config::create_private_folder;
 
 pub struct Profile {
@@ -14,8 +15,14 @@ pub struct Profile {
 }
 
 impl Profile {
-    /// Makes a new profile in the folder, and removes the stale ones there.
-    pub fn create(profiles: &Path) -> io::Result<Profile> {
+    /// Makes a new profile in the state folder, and removes the stale ones there.
+    pub fn create(home: &Path) -> Result<Profile, BrowserError> {
+        let folder = home.join("profiles");
+        let made = std::path::absolute(&folder).and_then(|folder| Profile::create_in(&folder));
+        made.map_err(|error| BrowserError::Profile { folder, cause: error.to_string() })
+    }
+
+    fn create_in(profiles: &Path) -> io::Result<Profile> {
         create_private_folder(profiles)?;
         // Without this, another process could sweep a profile between its making and its locking.
         let turn = File::open(profiles)?;
@@ -26,7 +33,7 @@ impl Profile {
                 fs::remove_dir_all(entry.path()).ok();
             }
         }
-        let folder = tempfile::Builder::new().prefix("chromium-").tempdir_in(profiles)?;
+        let folder = tempfile::Builder::new().prefix("browser-").tempdir_in(profiles)?;
         let lock = File::open(folder.path())?;
         lock.lock()?;
         Ok(Profile { folder, _lock: lock })

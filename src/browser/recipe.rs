@@ -1,17 +1,9 @@
-//! Which browser to start, and with what switches. Two equal recipes can be served by one browser.
+//! Which browser to use, and how it is set up. Two equal recipes can be served by one browser.
 
-use std::path::PathBuf;
-
-use super::BrowserError;
+use super::{BrowserError, Source};
 use crate::config::Settings;
 
-/// These start and load pages several times faster than the full browser, and have no windows.
-const SHELLS: [&str; 3] = ["chromium-headless-shell", "chrome-headless-shell", "headless_shell"];
-const FULL_BROWSERS: [&str; 4] = ["chromium", "chromium-browser", "google-chrome-stable", "google-chrome"];
-
 const FLAGS: &[&str] = &[
-    "--remote-debugging-pipe",
-    "--no-startup-window",
     "--no-first-run",
     "--no-default-browser-check",
     // No traffic but the site's.
@@ -36,47 +28,77 @@ const FLAGS: &[&str] = &[
     "--disable-features=BackForwardCache,RenderDocument,PaintHolding,Translate,MediaRouter,OptimizationHints,DeferRendererTasksAfterInput",
 ];
 
+/// Among the user's switches, what begins a preference of Firefox's.
+const PREFERENCE: &str = "--setpref=";
+
+/// A visitor's traits are the whole browser's, so that workers and frames have them too.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Recipe {
-    pub(super) executable: PathBuf,
-    pub(super) args: Vec<String>,
-    pub(super) environment: Vec<(&'static str, String)>,
+    pub(super) source: Source,
+    pub(super) is_headed: bool,
+    pub(super) loads_media: bool,
+    pub(super) proxy: Option<String>,
+    pub(super) locale: Option<String>,
+    pub(super) timezone: Option<String>,
+    pub(super) user_agent: Option<String>,
+    /// The user's own.
+    pub(super) switches: Vec<String>,
+    /// The user's own, by name.
+    pub(super) preferences: Vec<(String, String)>,
 }
 
 impl Recipe {
-    /// A visitor's traits are the whole process's, so that workers and frames have them too.
+    /// Refuses what the browser could not do, rather than search without it.
     pub fn new(settings: &Settings) -> Result<Recipe, BrowserError> {
-        let visitor = &settings.visitor;
+        let (source, visitor) = (Source::find(settings)?, settings.visitor.clone());
+        if let Some(lack) = source.lack(settings) {
+            return Err(BrowserError::Unsupported(lack));
+        }
+        let (preferences, switches): (Vec<_>, _) =
+            settings.browser_args.iter().cloned().partition(|arg| arg.starts_with(PREFERENCE));
+        let preference = |arg: &String| {
+            let (name, value) = arg[PREFERENCE.len()..].split_once('=')?;
+            Some((name.to_owned(), value.to_owned()))
+        };
+        let malformed =
+            BrowserError::Unsupported("write a preference in ACTIONDEX_BROWSER_ARGS as --setpref=NAME=VALUE");
+        Ok(Recipe {
+            source,
+            is_headed: visitor.headed,
+            loads_media: settings.load_media,
+            proxy: visitor.proxy.map(|proxy| proxy.server),
+            locale: visitor.locale,
+            timezone: visitor.timezone,
+            user_agent: visitor.user_agent,
+            switches,
+            preferences: preferences.iter().map(preference).collect::<Option<_>>().ok_or(malformed)?,
+        })
+    }
+
+    pub(super) fn chromium_switches(&self) -> Vec<String> {
         let mut args: Vec<String> = FLAGS.iter().map(|&flag| flag.into()).collect();
-        let mut environment = Vec::new();
-        if !visitor.headed {
+        if !self.is_headed {
             args.extend(["--headless", "--hide-scrollbars"].map(String::from));
         }
-        args.extend((!is_sandboxed()).then(|| "--no-sandbox".into()));
-        args.extend((!settings.load_media).then(|| "--blink-settings=imagesEnabled=false".into()));
-        args.extend(visitor.user_agent.iter().map(|agent| format!("--user-agent={agent}")));
-        if let Some(proxy) = &visitor.proxy {
+        args.extend((self.source.is_local() && !is_sandboxed()).then(|| "--no-sandbox".into()));
+        args.extend((!self.loads_media).then(|| "--blink-settings=imagesEnabled=false".into()));
+        args.extend(self.user_agent.iter().map(|agent| format!("--user-agent={agent}")));
+        if let Some(proxy) = &self.proxy {
             // Nothing may go round it: not loopback, and not WebRTC.
-            args.push(format!("--proxy-server={}", proxy.server));
+            args.push(format!("--proxy-server={proxy}"));
             args.push("--proxy-bypass-list=<-loopback>".into());
             args.push("--force-webrtc-ip-handling-policy=disable_non_proxied_udp".into());
         }
-        if let Some(locale) = &visitor.locale {
+        if let Some(locale) = &self.locale {
             args.extend([format!("--lang={locale}"), format!("--accept-lang={locale}")]);
-            environment.push(("LANGUAGE", locale.replace('-', "_")));
         }
-        environment.extend(visitor.timezone.clone().map(|zone| ("TZ", zone)));
-        args.extend(settings.browser_args.iter().cloned());
-        Ok(Recipe { executable: find_executable(settings)?, args, environment })
+        args.extend(self.switches.iter().cloned());
+        args
     }
-}
 
-pub fn find_executable(settings: &Settings) -> Result<PathBuf, BrowserError> {
-    let find = |names: &[&str]| names.iter().find_map(|name| which::which(name).ok());
-    match &settings.browser {
-        Some(named) => which::which(named).map_err(|_| BrowserError::NotExecutable(named.clone())),
-        None if settings.visitor.headed => find(&FULL_BROWSERS).ok_or(BrowserError::NoWindows),
-        None => find(&SHELLS).or_else(|| find(&FULL_BROWSERS)).ok_or(BrowserError::NotInstalled),
+    pub(super) fn chromium_environment(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let language = self.locale.iter().map(|locale| ("LANGUAGE", locale.replace('-', "_")));
+        language.chain(self.timezone.clone().map(|zone| ("TZ", zone)))
     }
 }
 

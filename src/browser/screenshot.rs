@@ -1,14 +1,11 @@
 //! Pictures of a tab.
 
 use actiondex_snapshot::Rect;
-use chromiumoxide_cdp::cdp::browser_protocol::page::{
-    CaptureScreenshotFormat, CaptureScreenshotParams, GetLayoutMetricsParams, Viewport,
-};
 use serde::{Deserialize, Serialize};
 
-use super::{BrowserError, Tab, VIEWPORT, World};
+use super::VIEWPORT;
+use crate::page::Scroll;
 
-const QUALITY: i64 = 70;
 /// In pixels. A longer page is cut.
 const TALLEST: f64 = 3000.0;
 
@@ -28,31 +25,17 @@ pub enum Extent {
     Page,
 }
 
-impl Tab {
-    pub fn screenshot(
-        &self,
-        top: &World,
-        extent: Extent,
-    ) -> impl Future<Output = Result<Screenshot, BrowserError>> + use<> {
-        let (connection, session) = (self.connection.clone(), top.session.clone());
-        let metrics = connection.send(&session, GetLayoutMetricsParams {});
-        async move {
-            let metrics = metrics.await?;
-            let (window, length) = (metrics.css_visual_viewport, metrics.css_content_size.height);
-            let (width, height) = (VIEWPORT.0 as f64, VIEWPORT.1 as f64);
-            let clip = (extent == Extent::Page && length > height && window.page_y < TALLEST - height)
-                .then(|| Viewport { x: window.page_x, y: 0.0, width, height: length.min(TALLEST), scale: 1.0 });
-            let (y, height) = clip.as_ref().map_or((window.page_y, height), |clip| (clip.y, clip.height));
-            let area = Rect { x: window.page_x as f32, y: y as f32, width: width as f32, height: height as f32 };
-            let capture = CaptureScreenshotParams {
-                format: Some(CaptureScreenshotFormat::Jpeg),
-                quality: Some(QUALITY),
-                capture_beyond_viewport: Some(clip.is_some()),
-                optimize_for_speed: Some(true),
-                clip,
-                ..CaptureScreenshotParams::default()
-            };
-            Ok(Screenshot { area, jpeg: connection.send(&session, capture).await?.data.into() })
-        }
+impl Screenshot {
+    /// In percent.
+    pub(super) const QUALITY: u8 = 70;
+}
+
+impl Extent {
+    /// The part of a page to take, and whether that is more than its window shows.
+    pub(super) fn area(self, Scroll { x, y, length }: Scroll) -> (Rect, bool) {
+        let (width, height) = (VIEWPORT.0 as f64, VIEWPORT.1 as f64);
+        let is_beyond = self == Extent::Page && length > height && y < TALLEST - height;
+        let (y, height) = if is_beyond { (0.0, length.min(TALLEST)) } else { (y, height) };
+        (Rect { x: x as f32, y: y as f32, width: width as f32, height: height as f32 }, is_beyond)
     }
 }

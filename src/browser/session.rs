@@ -3,13 +3,10 @@
 use std::io;
 use std::path::Path;
 
-use chromiumoxide_cdp::cdp::browser_protocol::browser::BrowserContextId;
 use chromiumoxide_cdp::cdp::browser_protocol::network::CookieParam;
-use chromiumoxide_cdp::cdp::browser_protocol::storage::{GetCookiesParams, SetCookiesParams};
 use serde::{Deserialize, Serialize};
 
-use super::connection::{Connection, ROOT};
-use super::{BrowserError, Tab};
+use super::BrowserError;
 use crate::config::write_private;
 
 const VERSION: u32 = 1;
@@ -17,7 +14,7 @@ const VERSION: u32 = 1;
 #[derive(PartialEq, Serialize, Deserialize)]
 pub struct Session {
     version: u32,
-    cookies: Vec<CookieParam>,
+    pub(super) cookies: Vec<CookieParam>,
 }
 
 impl Session {
@@ -40,29 +37,9 @@ impl Session {
         self.cookies.is_empty()
     }
 
-    pub(super) async fn of(
-        connection: &Connection,
-        browser_context_id: Option<BrowserContextId>,
-    ) -> Result<Session, BrowserError> {
-        let cookies = connection.send(ROOT, GetCookiesParams { browser_context_id }).await?.cookies;
-        // A cookie as it is reported has the fields of one to be set, and more.
+    /// From a list whose cookies have the fields that CDP gives them.
+    pub(super) fn of(cookies: impl Serialize) -> Result<Session, BrowserError> {
         let cookies = serde_json::to_value(cookies).and_then(serde_json::from_value);
-        let cookies = cookies.map_err(|error| BrowserError::Refused {
-            method: GetCookiesParams::IDENTIFIER.into(),
-            message: error.to_string(),
-        })?;
-        Ok(Session { version: VERSION, cookies })
-    }
-}
-
-impl Tab {
-    /// For a new tab, whose first `open` finds nothing to clear.
-    pub async fn resume(&self, session: &Session) -> Result<(), BrowserError> {
-        let set = SetCookiesParams { cookies: session.cookies.clone(), browser_context_id: Some(self.context.clone()) };
-        self.connection.send(ROOT, set).await.map(drop)
-    }
-
-    pub async fn session(&self) -> Result<Session, BrowserError> {
-        Session::of(&self.connection, Some(self.context.clone())).await
+        Ok(Session { version: VERSION, cookies: cookies.map_err(|error| BrowserError::refused("its cookies", error))? })
     }
 }

@@ -2,9 +2,8 @@
 
 use std::io::Write;
 
-use super::options::version_warning;
 use super::{Exit, print};
-use crate::browser::{find_executable, is_sandboxed};
+use crate::browser::{BrowserError, Recipe, Source, is_sandboxed};
 use crate::config::{BUILT_IN_FLOWS, Lexicons, Settings};
 use crate::engine::Engine;
 
@@ -32,18 +31,17 @@ pub async fn run() -> anyhow::Result<Exit> {
             .map_err(|error| format!("cannot write to {folder}: {error}; set ACTIONDEX_HOME")),
     )?;
     say("flows", Ok((None, BUILT_IN_FLOWS.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", "))))?;
-    let found = find_executable(&settings).map(|path| (None, path.display().to_string()));
-    say("browser", found.map_err(|error| error.to_string()))?;
+    let found = Recipe::new(&settings).and_then(|_| Source::find(&settings));
+    say("browser", found.as_ref().map(|source| (None, source.to_string())).map_err(ToString::to_string))?;
     let Ok(engine) = Engine::new(settings, Lexicons::built_in()) else { return Ok(Exit::Failed) };
 
-    let started = engine.start().await;
-    say(
-        "version",
-        started.clone().map(|version| (version_warning(&version), version)).map_err(|error| error.to_string()),
-    )?;
+    let started = async { Ok((engine.browser_warning().await?, engine.start().await?)) }.await;
+    say("version", started.clone().map_err(|error: BrowserError| error.to_string()))?;
     if started.is_ok() {
         let off = (!is_sandboxed()).then(|| "off, since Chromium cannot use it as root; run as another user".into());
-        say("sandbox", Ok((off, "on".into())))?;
+        if let Ok(Source::Chromium(_)) = found {
+            say("sandbox", Ok((off, "on".into())))?;
+        }
         let indexed = engine.inspect(&PROBE.parse()?).await.map_err(|stop| stop.message).and_then(|index| {
             let text = format!("a test form was indexed in {:.0} ms", index.elapsed.as_secs_f64() * 1000.0);
             index

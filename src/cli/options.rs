@@ -9,7 +9,6 @@ use jiff::civil::Time;
 use rust_decimal::Decimal;
 use url::Url;
 
-use crate::browser::TESTED_VERSION;
 use crate::config::{Lexicons, ScorerFile, Settings, SiteFile};
 use crate::domain::money::Currency;
 use crate::domain::{Filter, Money};
@@ -143,7 +142,7 @@ pub fn money(text: &str) -> Result<Money, &'static str> {
 
 pub async fn start(settings: Settings, lexicons: Arc<Lexicons>) -> anyhow::Result<Engine> {
     let engine = Engine::new(settings, lexicons)?;
-    if let Some(warning) = version_warning(&engine.start().await?) {
+    if let Some(warning) = engine.browser_warning().await? {
         eprintln!("warning: {warning}");
     }
     if let Err(stop) = engine.check_site().await {
@@ -151,11 +150,6 @@ pub async fn start(settings: Settings, lexicons: Arc<Lexicons>) -> anyhow::Resul
         bail!(stop.message);
     }
     Ok(engine)
-}
-
-pub fn version_warning(version: &str) -> Option<String> {
-    (version != TESTED_VERSION)
-        .then(|| format!("this is Chromium {version}, and actiondex was tested with {TESTED_VERSION}"))
 }
 
 /// A web address, or the path of a saved page.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow, bail};
 
 use super::{Exit, print};
-use crate::browser::{Browser, Recipe};
+use crate::browser::{Browser, BrowserError, Recipe, Source};
 use crate::config::{Settings, Visitor};
 use crate::monitor::store::in_words;
 use crate::monitor::{Config, Courier, Home, Moment, Notice, Plan, TEMPLATE};
@@ -149,6 +149,9 @@ pub async fn login(Login { site: name, forget, file }: Login) -> anyhow::Result<
     }
     let visitor = Visitor { headed: true, ..site.settings.visitor.clone() };
     let settings = Settings { visitor, load_media: true, ..site.settings.clone() };
+    if !matches!(Source::find(&settings)?, Source::Chromium(_)) {
+        bail!(BrowserError::NotOwnChromium);
+    }
     let has_display = ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| std::env::var_os(name).is_some());
     let browser = match Browser::launch(&Recipe::new(&settings)?, &settings).await {
         Err(_) if !has_display && cfg!(target_os = "linux") => {

@@ -13,7 +13,7 @@ use crate::domain::{Filter, Money};
 pub struct Settings {
     /// The state folder.
     pub home: PathBuf,
-    /// A Chromium executable. Unset, one is looked for on `PATH`.
+    /// An executable or an address, as in `docs/browsers.md`. Unset, Chromium is looked for on `PATH`.
     pub browser: Option<PathBuf>,
     pub browser_args: Vec<String>,
     /// Whether images, audio and video are loaded.

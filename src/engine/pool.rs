@@ -221,7 +221,7 @@ impl Pool {
 
     /// Only for a tab whose search went well. Any other may be hung.
     pub fn give_back(&self, mut lease: Lease) {
-        if let Some(tab) = lease.tab.take_if(|_| lease.resumed.is_none()) {
+        if let Some(tab) = lease.tab.take_if(|tab| tab.is_reusable() && lease.resumed.is_none()) {
             let tabs = &mut lease.running.idle().tabs;
             tabs.push((self.id, Instant::now(), tab));
             tabs.drain(..tabs.len().saturating_sub(MOST_IDLE_TABS));

@@ -1,12 +1,17 @@
 //! What only a compiler or a browser can check of a site file: its scorer module and its pins.
 
 use super::Engine;
-use crate::browser::Network;
+use crate::browser::{BrowserError, Network};
 use crate::domain::{Reason, Stop};
 use crate::index::Scoring;
 use crate::page::Call;
 
 impl Engine {
+    /// Starts the browser unless it is running, and returns what its user should know of it.
+    pub async fn browser_warning(&self) -> Result<Option<String>, BrowserError> {
+        Ok(self.pool.browser().await?.warning())
+    }
+
     /// Compiles the site's scorer and checks its pins. Every run does so too, at no cost after the first.
     pub async fn check_site(&self) -> Result<(), Stop> {
         self.prepare().await.map(drop)

@@ -178,7 +178,9 @@ impl<'t> Documents<'t> {
             if !self.frames.contains_key(&element) {
                 self.frames.insert(element, self.tab.frame_in(&outer, element).await.ok().flatten());
             }
-            if let Some(world) = self.frames[&element].as_ref().and_then(|frame| self.tab.world_of(frame)) {
+            if let Some(frame) = &self.frames[&element]
+                && let Some(world) = self.tab.world_of(frame).await
+            {
                 let document = self.new_document(world, Some(element));
                 self.all.push(document);
             }

@@ -103,8 +103,15 @@ impl<'t> Live<'t> {
         if self.worlds().len() <= 1 {
             return self.refresh(Some(wait)).await.map(drop);
         }
+        // Where documents cannot wait at once, the top one waits for a moment, and the others are looked at after it.
+        const MOMENT: Duration = Duration::from_millis(50);
+        let (wait, most) =
+            if self.tab.is_serial() { (Call::Change(limit.min(MOMENT).as_millis()), 1) } else { (wait, usize::MAX) };
         // A document that is gone has changed too; the look after it deals with that.
-        select_all(self.worlds().map(|world| Box::pin(self.tab.call::<IgnoredAny>(world, &[wait])))).await.0.ok();
+        select_all(self.worlds().take(most).map(|world| Box::pin(self.tab.call::<IgnoredAny>(world, &[wait]))))
+            .await
+            .0
+            .ok();
         self.refresh(None).await.map(drop)
     }
 

@@ -61,7 +61,8 @@ pub struct Errand<'e> {
 impl Errand<'_> {
     pub async fn run(&self, engine: &Engine, site: &Url, flow: Arc<Flow>) -> Check {
         let (now, settings) = (Moment::now(), engine.settings());
-        let signed_in = settings.session.as_ref().is_some_and(|file| file.exists());
+        let signed_in = settings.session.as_ref().is_some_and(|file| file.exists())
+            || crate::browser::Source::is_attached(settings);
         let mut outcome = match Query::new(flow, &self.params(), now.into()) {
             Ok(query) => engine.run(site, &query).await,
             Err(error) => Outcome::stopped(self.params(), Stop::new(Reason::BadInput, error.to_string()).at("input")),

@@ -118,8 +118,10 @@ function assign({ target, value }) {
     const option = element.options[Number(value)];
     if (!option || option.disabled) return { kind: 'changed' };
     option.selected = true;
-  } else if (element instanceof HTMLInputElement) element.value = value;
-  else return { kind: 'gone' };
+  } else if (element instanceof HTMLInputElement) {
+    // Over WebDriver we see a framework's own setter, and it takes no notice of a change that went through that.
+    Reflect.set(HTMLInputElement.prototype, 'value', value, element);
+  } else return { kind: 'gone' };
   element.dispatchEvent(new Event('input', { bubbles: true, composed: true }));
   element.dispatchEvent(new Event('change', { bubbles: true }));
   return null;

@@ -34,6 +34,7 @@
   /** @type {Work | null} */
   let running = null;
   let failure = 0;
+  let lastResponse = -Infinity;
   /** The milliseconds by which timers were run early. A debounce may read the clock to see whether its time is up. */
   let skipped = 0;
   const today = Date.now;
@@ -140,8 +141,32 @@
     if (stage === 'sending') stage = 'sent';
     return (/** @type {number} */ status) => {
       if (status >= 400 && url?.origin === location.origin && work.began >= (input ? inputTime : 0)) failure = status;
+      if (!isBackground(work)) lastResponse = now();
       end(work);
     };
+  };
+
+  /** The page's own readings of a body, which may end after ours. @type {WeakMap<Response, Promise<unknown>[]>} */
+  const readings = new WeakMap();
+  for (const name of /** @type {const} */ (['arrayBuffer', 'blob', 'bytes', 'formData', 'json', 'text', 'clone'])) {
+    const read = Response.prototype[name];
+    if (!read) continue;
+    /** @this {Response} */
+    const watched = function () {
+      const [result, all] = [Reflect.apply(read, this, []), readings.get(this)];
+      if (all && name === 'clone') readings.set(result, all);
+      else all?.push(result);
+      return result;
+    };
+    Reflect.set(Response.prototype, name, watched);
+  }
+
+  // A body may be read by way of a blob, which is in another process.
+  const readBlob = Blob.prototype.text;
+  Blob.prototype.text = function () {
+    const work = begin('request', 'blob', 0);
+    pending.set(work, work);
+    return readBlob.call(this).finally(() => end(work, false));
   };
 
   window.fetch = (resource, options) => {
@@ -149,7 +174,8 @@
     return fetch(resource, options).then(
       (response) => {
         // The headers are not the end: a body may stream in for long after them.
-        const finish = () => done(response.status);
+        const finish = () => Promise.allSettled(readings.get(response) ?? []).then(() => done(response.status));
+        readings.set(response, []);
         Promise.resolve(response.clone().body?.pipeTo(new WritableStream())).then(finish, finish);
         return response;
       },
@@ -227,6 +253,7 @@
     all: () => intervals.size + [...pending.values()].filter((work) => work.delay <= LONGEST_SCHEDULE).length,
     hurry: () => (nextToHurry() ? (turns.port2.postMessage(null), 1) : 0),
     failure: () => failure,
+    sinceResponse: () => now() - lastResponse,
     // What is awaited has just moved, so whatever came round before may bring more.
     progress: () => (rounds.clear(), 0),
     // From here on, only this input's requests can fail a search.

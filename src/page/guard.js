@@ -11,6 +11,7 @@ let batch = null;
 const HOVER = ['pointerover', 'pointerenter', 'pointermove', 'mouseover', 'mouseenter', 'mousemove'];
 const PRESS = ['pointerdown', 'mousedown', 'pointerup', 'mouseup', 'click', 'dblclick'];
 const TYPING = ['keydown', 'keypress', 'keyup', 'beforeinput'];
+const MODIFIERS = ['Control', 'Meta'];
 
 /** Must run before the page's scripts, whose listeners would otherwise come first. */
 function installGuard() {
@@ -34,6 +35,8 @@ function guard(event) {
 function admits(event) {
   if (!batch || batch.miss) return false;
   const { type } = event;
+  // Over WebDriver, the modifier of a chord is a key of its own.
+  if (event instanceof KeyboardEvent && MODIFIERS.includes(event.key)) return true;
   const target = /** @type {Element} */ (event.composedPath()[0]);
   if (HOVER.includes(type)) {
     const next = batch.steps[batch.begun];

@@ -92,7 +92,9 @@ function shownValue(element) {
   if (element instanceof HTMLSelectElement) return element.selectedOptions[0]?.label ?? '';
   if (element instanceof HTMLTextAreaElement) return element.value;
   if (!(element instanceof HTMLInputElement)) return '';
-  return element.type === 'password' ? '•'.repeat(element.value.length) : element.value;
+  // Over WebDriver we see a mask's own getter, which gives something else than what is shown.
+  const value = Reflect.get(HTMLInputElement.prototype, 'value', element);
+  return element.type === 'password' ? '•'.repeat(value.length) : value;
 }
 
 /** @param {Element} element @returns {[string, string][]} */

@@ -7,22 +7,45 @@ use std::collections::BTreeMap;
 use actiondex_snapshot::NodeId;
 use serde::{Deserialize, Serialize};
 
-/// Runs in an isolated world of every frame, at document start. The files share one scope.
-pub const AGENT: &str = concat!(
-    include_str!("tree.js"),
-    include_str!("measure.js"),
-    include_str!("observe.js"),
-    include_str!("collect.js"),
-    include_str!("guard.js"),
-    include_str!("aim.js"),
-    include_str!("wait.js"),
-    include_str!("locale.js"),
-    include_str!("outline.js"),
-    include_str!("agent.js"),
-);
+/// The files share one scope.
+macro_rules! agent {
+    () => {
+        concat!(
+            include_str!("tree.js"),
+            include_str!("measure.js"),
+            include_str!("observe.js"),
+            include_str!("collect.js"),
+            include_str!("guard.js"),
+            include_str!("aim.js"),
+            include_str!("wait.js"),
+            include_str!("locale.js"),
+            include_str!("outline.js"),
+            include_str!("agent.js"),
+        )
+    };
+}
+
+/// Runs in an isolated world of every frame, at document start.
+pub const AGENT: &str = agent!();
 
 /// Runs in the page's own world of every frame, at document start.
 pub const CLOCK: &str = include_str!("clock.js");
+
+/// For WebDriver, which has only the page's own world: a function's body that puts all scripts there, once, in a scope
+/// of their own. Its argument is true where the document's start was missed.
+pub const HOSTED: &str = concat!(
+    "if (window[Symbol.for('actiondex')]) return;",
+    // A page is apt to replace these, and `clock.js` does.
+    "const { setTimeout, clearTimeout, requestAnimationFrame, getComputedStyle, performance } = window;",
+    "const { CustomEvent, Element, Node, JSON, Map, Set, Promise } = window;",
+    agent!(),
+    include_str!("clock.js"),
+    include_str!("hosted.js"),
+    "host(arguments[0] === true);",
+);
+
+/// A function's body that hands a [`Question`] to `hosted.js`. It returns a [`Reply`], or false if that is not there.
+pub const ASK_HOSTED: &str = "return window[Symbol.for('actiondex')]?.(arguments[0]) ?? false";
 
 /// The agent's global function that takes [`Call`]s.
 pub const ENTRY: &str = "actiondex";
@@ -77,6 +100,52 @@ pub enum Call<'a> {
     },
     Forget,
     AskClock(Notice),
+    /// Of `hosted.js`: the armed gesture that inserts this text.
+    Insert(&'a str),
+    /// Of `hosted.js`. Answers with a [`Scroll`].
+    Scroll,
+}
+
+impl Call<'_> {
+    pub fn encode(calls: &[Call<'_>]) -> String {
+        serde_json::to_string(calls).expect("calls are plain data")
+    }
+}
+
+/// For `hosted.js`. With all left out, it only asks which document is there.
+#[derive(Debug, Default, Serialize)]
+pub struct Question {
+    /// The document that it is for. Any other does nothing.
+    pub document: Option<String>,
+    /// Calls that come again with the same number are not run again.
+    pub number: u64,
+    pub calls: Option<String>,
+    /// A node whose element is wanted.
+    pub element: Option<NodeId>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Reply {
+    /// A name that no other document has.
+    pub document: String,
+    pub address: String,
+    pub origin: String,
+    /// The HTTP status, or 0.
+    pub status: u16,
+    pub is_leaving: bool,
+    /// The calls' answers, or the element.
+    #[serde(default)]
+    pub answer: serde_json::Value,
+    pub thrown: Option<String>,
+}
+
+/// Where a window is on its page, and how long that is.
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub struct Scroll {
+    pub x: f64,
+    pub y: f64,
+    pub length: f64,
 }
 
 /// Whose timers and requests a wait is for. Those that keep coming round count only for `All`.

@@ -15,7 +15,9 @@ use axum::routing::{any, get};
 use serde_json::Value;
 use tempfile::TempDir;
 
-pub const LOOPBACK_ONLY: &str = "--host-resolver-rules='MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost'";
+/// A switch for Chromium, and a preference for Firefox.
+pub const LOOPBACK_ONLY: &str =
+    "--host-resolver-rules='MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost' --setpref=network.dns.disabled=true";
 
 pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -62,16 +64,19 @@ pub fn page(html: impl Into<String>) -> axum::routing::MethodRouter {
 /// A state folder, and the binaries set up to use it.
 pub struct User {
     pub home: TempDir,
+    /// The value of `ACTIONDEX_BROWSER`.
+    pub browser: Option<String>,
 }
 
 impl User {
     pub fn new() -> User {
-        User { home: TempDir::new().unwrap() }
+        User { home: TempDir::new().unwrap(), browser: None }
     }
 
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.env("ACTIONDEX_HOME", self.home.path()).env("ACTIONDEX_BROWSER_ARGS", LOOPBACK_ONLY);
+        command.envs(self.browser.iter().map(|browser| ("ACTIONDEX_BROWSER", browser)));
         command
     }
 

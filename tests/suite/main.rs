@@ -1,5 +1,6 @@
 //! Drives the real binaries, in a real browser, against sites served on loopback.
 
+mod back_ends;
 mod booking;
 mod browser;
 mod cli;
@@ -18,5 +19,6 @@ mod results;
 mod scorers;
 mod shortcuts;
 mod site_files;
+mod stand;
 mod traces;
 mod tuning;

@@ -2,6 +2,7 @@
 
 mod alerts;
 mod api;
+mod back_ends;
 mod commands;
 mod endurance;
 mod life;

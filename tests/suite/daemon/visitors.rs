@@ -90,11 +90,10 @@ fn a_login_is_kept_and_renewed_for_its_own_site_alone() {
     let file = user.watch_file(&[&site(&skylark), &site(&skylark).replace("site.a", "site.b"), &hook.channel()]);
 
     // The browser that searches has no window, so no display is needed.
-    let windowless =
-        actiondex::browser::find_executable(&actiondex::config::Settings::from_environment().unwrap()).unwrap();
+    let windowless = actiondex::browser::Source::find(&actiondex::config::Settings::from_environment().unwrap());
     let mut login = user.command(env!("CARGO_BIN_EXE_actiondex"));
     login
-        .env("ACTIONDEX_BROWSER", windowless)
+        .env("ACTIONDEX_BROWSER", windowless.unwrap().to_string())
         .env("ACTIONDEX_BROWSER_ARGS", format!("--headless {}", crate::kit::LOOPBACK_ONLY));
     let mut login =
         login.args(["login", "a", "--config", &file]).stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();

@@ -8,8 +8,8 @@ use chromiumoxide_cdp::cdp::js_protocol::runtime::EvaluateParams;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
-use super::connection::{Connection, ROOT};
-use super::events::State;
+use crate::browser::connection::{Connection, ROOT};
+use crate::browser::state::State;
 
 const PULSE: Duration = Duration::from_secs(1);
 

@@ -1,9 +1,8 @@
 //! Follows what happens in one tab: its windows and frames, their documents, and what they ask for.
 
-use std::collections::{HashMap, HashSet};
-
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use chromiumoxide_cdp::cdp::browser_protocol::browser::BrowserContextId;
 use chromiumoxide_cdp::cdp::browser_protocol::emulation::{
     MediaFeature, SetDeviceMetricsOverrideParams, SetEmulatedMediaParams, SetFocusEmulationEnabledParams,
     SetLocaleOverrideParams,
@@ -12,7 +11,9 @@ use chromiumoxide_cdp::cdp::browser_protocol::fetch::{
     ContinueRequestParams, EventAuthRequired, EventRequestPaused, GetResponseBodyParams, RequestId,
 };
 use chromiumoxide_cdp::cdp::browser_protocol::inspector::EventTargetCrashed;
-use chromiumoxide_cdp::cdp::browser_protocol::network::ResourceType;
+use chromiumoxide_cdp::cdp::browser_protocol::network::{
+    self, ResourceType, SetBypassServiceWorkerParams, SetCacheDisabledParams,
+};
 use chromiumoxide_cdp::cdp::browser_protocol::page::{
     self, AddScriptToEvaluateOnNewDocumentParams, DialogType, EventFrameStartedLoading, EventFrameStoppedLoading,
     EventJavascriptDialogOpening, HandleJavaScriptDialogParams,
@@ -26,92 +27,36 @@ use chromiumoxide_cdp::cdp::js_protocol::runtime::{
 };
 use tokio::sync::{mpsc, watch};
 
-use super::connection::{Connection, Event, ROOT};
-use super::posts::{Posts, site_of};
 use super::requests::Policy;
+use crate::browser::connection::{Connection, Event, ROOT};
+use crate::browser::state::{Response, State, VIEWPORT, Window, World};
 use crate::page::{AGENT, CLOCK};
 
 const WORLD_NAME: &str = "actiondex";
-/// Width and height, in pixels.
-pub const VIEWPORT: (i64, i64) = (1366, 900);
 
-/// Where our scripts run in one document.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct World {
-    pub(super) session: String,
-    pub(super) context: String,
-}
-
-/// What a window's document came with.
-#[derive(Clone, Debug, Default)]
-pub struct Response {
-    pub status: u16,
-    pub retry_after: Option<String>,
-}
-
-#[derive(Debug, Default)]
-pub struct Window {
-    pub session: String,
-    /// Also the id of its top frame.
-    pub target: String,
-    pub origin: String,
-    pub is_navigating: bool,
-    pub response: Response,
-}
-
-/// Which of the windows that a page opens take its place.
-#[derive(Debug, Default)]
-pub enum Following {
-    #[default]
-    None,
-    /// Those on the sites of these origins.
-    Sites(Vec<String>),
-    Any,
-}
-
-#[derive(Debug, Default)]
-pub struct State {
-    /// The tab's own window, then those that it opened.
-    pub windows: Vec<Window>,
-    /// By frame.
-    pub worlds: HashMap<String, World>,
-    pub origins: HashSet<String>,
-    /// By frame.
-    pub frame_origins: HashMap<String, String>,
-    pub following: Following,
-    pub dialogs: Vec<String>,
-    pub bodies: Vec<String>,
-    pub posts: Posts,
-    /// The origins whose pages were not loaded.
-    pub refused: Vec<String>,
-    pub may_have_cached_data: bool,
-    pub has_crashed: bool,
-    /// The requests for which a password was asked.
-    pub challenged: HashSet<RequestId>,
-}
-
-pub fn auto_attach(filter: TargetFilter) -> SetAutoAttachParams {
+/// Makes each new target of this type wait for us.
+pub fn auto_attach(kind: &str) -> SetAutoAttachParams {
     SetAutoAttachParams {
         auto_attach: true,
         wait_for_debugger_on_start: true,
         flatten: Some(true),
-        filter: Some(filter),
+        filter: Some(TargetFilter::new(vec![FilterEntry { exclude: None, r#type: Some(kind.into()) }])),
     }
 }
 
 pub struct Follower {
     pub connection: Connection,
-    pub context: String,
+    /// The tab's own. Without one, it is in a person's, and is told of no windows but its own.
+    pub context: Option<BrowserContextId>,
     pub policy: Policy,
     pub state: watch::Sender<State>,
 }
 
 impl Follower {
-    /// Listens from now on, until the tab is dropped or the browser exits.
-    pub fn start(self) {
+    /// Returns where to send the browser's own events. It listens until the tab is dropped or the browser exits.
+    pub fn start(self) -> mpsc::UnboundedSender<Event> {
         let (sender, mut events) = mpsc::unbounded_channel();
         let listener = sender.downgrade();
-        self.connection.listen(ROOT, sender);
         tokio::spawn(async move {
             while let Some(event) = tokio::select! { event = events.recv() => event, () = self.state.closed() => None }
             {
@@ -119,12 +64,15 @@ impl Follower {
             }
             self.state.send_modify(|state| state.has_crashed = true);
         });
+        sender
     }
 
     fn handle(&self, event: &Event, state: &mut State, listener: &mpsc::WeakUnboundedSender<Event>) {
         let session = event.session.as_str();
         if let Some(paused) = event.of::<EventRequestPaused>() {
-            state.note_traffic(&paused);
+            let is_page =
+                paused.resource_type == ResourceType::Document && state.window(paused.frame_id.inner()).is_some();
+            state.note_traffic(&paused.request.method, &paused.request.url, is_page);
             if let Some(origin) = self.policy.fence(&self.connection, session, &paused) {
                 return self.note_refused(state, origin, paused.frame_id.inner());
             } else if self.policy.watches(&paused) {
@@ -165,7 +113,7 @@ impl Follower {
             self.connection.post(session, HandleJavaScriptDialogParams::new(dialog.r#type == DialogType::Beforeunload));
             state.dialogs.push(dialog.message);
         } else if let Some(EventAttachedToTarget { session_id, target_info, .. }) = event.of() {
-            let is_ours = target_info.browser_context_id.is_some_and(|context| *context.inner() == self.context);
+            let is_ours = self.context.is_none() || target_info.browser_context_id == self.context;
             let Some(listener) = listener.upgrade().filter(|_| is_ours || session != ROOT) else { return };
             self.connection.listen(session_id.inner(), listener);
             self.prepare(session_id.inner(), session == ROOT);
@@ -231,10 +179,13 @@ impl Follower {
         connection.post(session, script(AGENT, Some(WORLD_NAME)));
         connection.post(session, script(CLOCK, None));
         connection.post(session, self.policy.interception());
-        connection.post(
-            session,
-            auto_attach(TargetFilter::new(vec![FilterEntry { exclude: None, r#type: Some("iframe".into()) }])),
-        );
+        connection.post(session, auto_attach("iframe"));
+        // A person's cache and service workers may hold old prices, and are not ours to clear.
+        if self.context.is_none() {
+            connection.post(session, network::EnableParams::default());
+            connection.post(session, SetCacheDisabledParams::new(true));
+            connection.post(session, SetBypassServiceWorkerParams::new(true));
+        }
         let features = Some(vec![MediaFeature::new("prefers-reduced-motion", "reduce")]);
         connection.post(session, SetEmulatedMediaParams { media: Some("screen".into()), features });
         // The headless shell has no translations, and so keeps `Intl` in English whatever `--lang` says.
@@ -246,23 +197,5 @@ impl Follower {
             connection.post(session, SetFocusEmulationEnabledParams::new(true));
         }
         connection.post(session, RunIfWaitingForDebuggerParams::default());
-    }
-}
-
-impl State {
-    /// What a page posts to other sites in the background is for their statistics.
-    fn note_traffic(&mut self, paused: &EventRequestPaused) {
-        let is_page = paused.resource_type == ResourceType::Document && self.window(paused.frame_id.inner()).is_some();
-        let site = site_of(&paused.request.url);
-        if is_page || self.windows.iter().any(|window| site_of(&window.origin) == site) {
-            self.posts.note_request(&paused.request.method);
-        }
-        if is_page {
-            self.posts.note_document();
-        }
-    }
-
-    fn window(&mut self, frame: &str) -> Option<&mut Window> {
-        self.windows.iter_mut().find(|window| window.target == frame)
     }
 }

@@ -8,8 +8,8 @@ use chromiumoxide_cdp::cdp::browser_protocol::fetch::{
 use chromiumoxide_cdp::cdp::browser_protocol::network::{ErrorReason, ResourceType};
 use secrecy::{ExposeSecret, SecretString};
 
-use super::Network;
-use super::connection::Connection;
+use crate::browser::Network;
+use crate::browser::connection::Connection;
 use crate::config::Hosts;
 
 #[derive(Clone)]
