@@ -67,6 +67,9 @@ impl Driver {
             spares: Spares::default(),
             firefoxes: Vec::from_iter(session.firefox()).into(),
         };
+        if let Some(cause) = &driver.lack_of_bidi {
+            tracing::warn!(%cause, "without WebDriver BiDi, offers that come late with no sign of loading can be missed");
+        }
         driver.spares.put(session);
         Ok(driver)
     }
