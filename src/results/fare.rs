@@ -198,11 +198,15 @@ fn times_in(whole: Decimal, part: Decimal) -> Option<u32> {
 /// Where stays say what their price covers, a card that does not is something else: a tour, a gift card, a month.
 fn keep_stays(rows: &[Node<'_>], fares: &mut [Vec<Fare<'_, '_>>]) -> Result<(), Stop> {
     let is_stated = |own: &[Fare<'_, '_>]| own.iter().any(|fare| fare.basis != Basis::Unknown);
-    let lists: Vec<_> =
-        rows.iter().zip(&*fares).filter(|(_, own)| is_stated(own)).map(|(row, _)| row.parent()).collect();
-    for (row, own) in rows.iter().zip(fares).filter(|(_, own)| !lists.is_empty() && !own.is_empty() && !is_stated(own))
+    let stated: Vec<_> = rows.iter().zip(&*fares).filter(|(_, own)| is_stated(own)).map(|(row, _)| *row).collect();
+    for (row, own) in rows.iter().zip(fares).filter(|(_, own)| !stated.is_empty() && !own.is_empty() && !is_stated(own))
     {
-        if lists.contains(&row.parent()) {
+        let is_kin = |other: &Node<'_>| {
+            other.parent() == row.parent()
+                || other.entry().depth == row.entry().depth
+                    && other.attribute("class").is_some_and(|own| Some(own) == row.attribute("class"))
+        };
+        if stated.iter().any(is_kin) {
             return Err(Stop::new(
                 Reason::UnclearPrice,
                 format!("a card among the stays does not say what its price covers: \"{}\"", row.text()),

@@ -117,9 +117,8 @@ pub fn label<'s, 'v>(
     // A label may stand beside the price's box, or on a line of its own: above each amount of a stack, or else below.
     let label_at = |line: Option<usize>| {
         let next = sheet.lines.get(line.filter(|&at| !sheet.has_price(at))?)?;
-        let is_own = cell.parent()?.contains(next.node())
-            && next.node().rect().gap_x(price.node.rect()) < 0.0
-            && !is_spread(next);
+        let is_own =
+            cell.parent()?.contains(next.node()) && next.node().rect().gap_x(cell.rect()) < 0.0 && !is_spread(next);
         (is_own && next.text.split(' ').count() <= NEAR_WORDS && basis_of(&next.text) != Basis::Unknown)
             .then(|| next.text.clone())
     };

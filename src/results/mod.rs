@@ -12,6 +12,7 @@ mod harvest;
 mod labelled;
 mod loading;
 mod more;
+mod outliers;
 mod prices;
 mod reader;
 mod reading;

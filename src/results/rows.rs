@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 
 use actiondex_snapshot::{Kind, Node, Term};
 
+use super::outliers::{LEAST_SHARED_WIDTH, TALLEST_ROW, is_set_apart, is_spanned, is_titled, kindred};
 use super::prices::Sheet;
 use crate::domain::dates::dates_in;
 use crate::index::{Epoch, View};
 use crate::widgets::count_before;
 use crate::widgets::popup::button;
 
-/// A taller box, in pixels, is a part of the page and not one offer.
-const TALLEST_ROW: f32 = 800.0;
 /// A list without times that covers less than this share of the largest one's area is a side show.
 const RIVAL_SHARE: f32 = 0.6;
 /// A card with fewer letters than this has a price, but nothing that it is the price of.
@@ -58,6 +57,9 @@ pub fn find<'v>(
     let mut lists = repeated(sheet, &prices);
     lists.iter_mut().for_each(|list| list.retain(is_row));
     lists.retain(|list| !list.is_empty());
+    if !lists.iter().all(|list| is_set_apart(sheet, list)) {
+        lists.retain(|list| !is_set_apart(sheet, list));
+    }
     lists.sort_by(|a, b| area(b).total_cmp(&area(a)));
     // A stay's card may name its check-in hours, which does not make it the only offer.
     let is_outnumbered = |list: &Vec<Node<'_>>| {
@@ -77,7 +79,12 @@ pub fn find<'v>(
         let is_nested = list.iter().any(|own| largest.iter().any(|row| row.contains(*own)));
         !is_nested && area(list) > RIVAL_SHARE * area(largest)
     };
-    (!lists[1..].iter().any(is_rival)).then(|| largest.clone())
+    let mut rows = kindred(sheet, largest, &prices);
+    rows.retain(is_row);
+    rows.extend(largest);
+    rows.sort_by_key(|row| row.order());
+    let is_taken = |list: &Vec<Node<'_>>| list.iter().all(|own| rows.iter().any(|row| row.contains(*own)));
+    (!lists[1..].iter().any(|list| is_rival(list) && !is_taken(list))).then_some(rows)
 }
 
 fn area(rows: &[Node<'_>]) -> f32 {
@@ -107,7 +114,12 @@ pub fn is_alike(a: Node<'_>, b: Node<'_>) -> bool {
     };
     a.tag() == b.tag()
         && match (a.first_class(), b.first_class()) {
-            (Some(one), Some(other)) => has_class(b, one) || has_class(a, other),
+            // A table's rows may have no class but "odd" and "even".
+            (Some(one), Some(other)) => {
+                has_class(b, one)
+                    || has_class(a, other)
+                    || a.tag() == "tr" && a.parent() == b.parent() && a.children().count() == b.children().count()
+            }
             _ => {
                 a.parent() == b.parent()
                     && (a.tag() != "div" || a.children().map(Node::tag).eq(b.children().map(Node::tag)))
@@ -117,7 +129,10 @@ pub fn is_alike(a: Node<'_>, b: Node<'_>) -> bool {
 
 /// The lowest box around a price that has a departure and an arrival.
 fn timed_row<'v>(sheet: &Sheet<'v>, price: Node<'v>) -> Option<Node<'v>> {
-    let row = price.lineage().find(|&outer| sheet.times_in(outer).len() >= 2)?;
+    let is_timed = |outer: Node<'_>| sheet.times_in(outer).len() >= 2;
+    let is_further_fare =
+        |outer: Node<'_>| is_spanned(outer) && outer.parent().is_some_and(is_timed) && is_bookable(sheet, outer);
+    let row = price.lineage().find(|&outer| is_timed(outer) || is_further_fare(outer))?;
     let is_page = row.tag() == "body" || row.subtree().any(|node| node.tag() == "h1");
     (row.rect().height <= TALLEST_ROW && !is_page).then_some(row)
 }
@@ -170,16 +185,20 @@ fn main_column<'v>(sheet: &Sheet<'v>, rows: Vec<Node<'v>>) -> Vec<Node<'v>> {
         .map(|&sample| kin(sample).collect::<Vec<_>>())
         .max_by(|a, b| area(a).total_cmp(&area(b)))
         .unwrap_or_default();
-    let gist = |row| {
-        let times: Vec<_> = sheet.times_in(row).iter().take(2).map(|time| &time.clock).collect();
-        (times, sheet.prices_in(row).first().map(|price| price.amount.value))
+    let repeats = |row: Node<'_>, own: Node<'_>| {
+        let times = |row| sheet.times_in(row).iter().take(2).map(|time| &time.clock);
+        let first = sheet.prices_in(own).first().map(|price| price.amount.value);
+        times(row).eq(times(own)) && sheet.prices_in(row).iter().any(|price| Some(price.amount.value) == first)
     };
     let belongs = |&row: &Node<'v>| {
         let shared_width = -row.rect().gap_x(main[0].rect());
         main.binary_search_by_key(&row.order(), |own| own.order()).is_ok()
-            || shared_width > RIVAL_SHARE * main[0].rect().width && main.iter().all(|&own| gist(own) != gist(row))
+            || shared_width > LEAST_SHARED_WIDTH * main[0].rect().width && !main.iter().any(|&own| repeats(row, own))
     };
-    rows.iter().copied().filter(belongs).collect()
+    let mut kept: Vec<_> = rows.iter().copied().filter(belongs).collect();
+    // An offer's details, once unfolded, give its times and its price again.
+    kept.dedup_by(|later, earlier| !is_alike(*later, *earlier) && repeats(*later, *earlier));
+    kept
 }
 
 /// The lists of two or more like boxes that each have a price and say what it is for.
@@ -211,7 +230,6 @@ fn repeated<'v>(sheet: &Sheet<'v>, prices: &[Node<'v>]) -> Vec<Vec<Node<'v>>> {
     }
     lists.retain(|list| list.len() >= 2);
     // Sections, and the rows of a grid, repeat too. What they hold has a heading or a picture of its own.
-    let is_titled = |row: &Node<'_>| row.subtree().any(|node| node.is_heading() || node.tag() == "img");
     let holds_cards = |outer: &Vec<Node<'v>>| {
         lists.iter().any(|inner| {
             let is_inside = |row: &Node<'_>| outer.iter().any(|each| each != row && each.contains(*row));

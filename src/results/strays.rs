@@ -5,6 +5,7 @@ use actiondex_snapshot::{Flags, Node, Term, fold, has_word};
 use super::Asked;
 use super::asked::Wanted;
 use super::details::flight_number;
+use super::outliers::is_spanned;
 use super::prices::Sheet;
 use super::summary::{is_asked, is_near_miss, is_neighbour, places_in};
 use crate::domain::dates::dates_in;
@@ -77,6 +78,7 @@ pub fn strays(sheet: &Sheet<'_>, rows: &[Node<'_>], asked: &Asked) -> Vec<Option
             let says = |term| sheet.view.lexicon.mentions(term, &row.text());
             let ends = places_in(sheet, &row.text(), asked);
             sheet.times_in(*row).len() >= 2
+                || is_spanned(*row)
                 || says(Term::Nonstop)
                 || says(Term::Stops)
                 || ends.iter().any(|end| end.asked == Some(0))
