@@ -39,11 +39,12 @@ lint: tools
 	ruff check --no-cache data
 	mypy --strict --cache-dir target/mypy --ignore-missing-imports data/build.py
 
-# The figures of docs/performance.md.
+# The figures of docs/performance.md. It takes hours; BENCH="--every 6 --concurrency 1" takes a sample of the sites.
 bench: release scorers
 	cargo bench --locked --bench engine
 	benches/inspect.mjs
 	$(JUDGE) --n 12 --baseline --no-shortcuts
+	benches/sites.mjs --chart docs/speed.svg $(BENCH)
 	$(JUDGE) --n 20 --baseline --cold --first-try $(SITES) --sites mui-booking,flatpickr-booking
 
 # The figures of docs/accuracy.md.
