@@ -34,11 +34,7 @@ pub fn find<'v>(
             .filter(|node| node.pins().any(|name| name == "offer") && !sheet.prices_in(*node).is_empty());
         return Some(pinned.filter(|row| row.texts().any(&is_fresh)).collect());
     }
-    let is_like_model = |node: &Node<'_>| {
-        model.is_some_and(|model| {
-            model.first_class().is_some() && is_alike(model, *node) && model.entry().depth == node.entry().depth
-        })
-    };
+    let is_like_model = |node: &Node<'_>| model.is_some_and(|model| is_made_like(model, *node));
     let mut alike: Vec<_> =
         prices.iter().filter_map(|price| price.lineage().find(is_like_model)).filter(is_row).collect();
     alike.dedup();
@@ -124,6 +120,16 @@ pub fn is_alike(a: Node<'_>, b: Node<'_>) -> bool {
                 a.parent() == b.parent()
                     && (a.tag() != "div" || a.children().map(Node::tag).eq(b.children().map(Node::tag)))
             }
+        }
+}
+
+/// As [`is_alike`], for a row of another page. One with no class goes by the box within it.
+fn is_made_like(model: Node<'_>, node: Node<'_>) -> bool {
+    let inner = || model.children().next().zip(node.children().next());
+    (model.tag(), model.entry().depth) == (node.tag(), node.entry().depth)
+        && match model.first_class() {
+            Some(_) => is_alike(model, node),
+            None => inner().is_some_and(|(model, node)| is_made_like(model, node)),
         }
 }
 
