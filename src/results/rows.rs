@@ -118,7 +118,8 @@ pub fn is_alike(a: Node<'_>, b: Node<'_>) -> bool {
             }
             _ => {
                 a.parent() == b.parent()
-                    && (a.tag() != "div" || a.children().map(Node::tag).eq(b.children().map(Node::tag)))
+                    && (!matches!(a.tag(), "div" | "section")
+                        || a.children().map(Node::tag).eq(b.children().map(Node::tag)))
             }
         }
 }
