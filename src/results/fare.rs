@@ -325,7 +325,9 @@ fn choose<'s, 'v>(
             && fares.iter().filter(|other| other.cell == fare.cell).count() == 1
     };
     if !fares.iter().all(is_family) {
-        fares.sort_by_key(|fare| std::cmp::Reverse(fare.price.amount.value));
+        fares.sort_by(|a, b| {
+            b.price.amount.value.cmp(&a.price.amount.value).then(b.price.size.total_cmp(&a.price.size))
+        });
         // A price of yesterday is somewhat higher, in smaller type, and has hardly a word.
         if let [old, new, ..] = &fares[..]
             && new.price.size > LARGER * old.price.size

@@ -8,6 +8,15 @@ use serde_json::{Value, json};
 
 use crate::kit::{FLIGHT_FORM, HOTEL_FORM, Site, User, offered, page, root, strings};
 
+/// The beginnings of the fixtures' names, for each test.
+const KINDS: [&[&str]; 5] = [
+    &["money-", "basis-", "hotel-"],
+    &["offers-", "fine-"],
+    &["list-"],
+    &["query-"],
+    &["none-", "empty-", "blocked-", "failed-"],
+];
+
 /// What is wrong with the result for a fixture, if anything.
 fn fault(html: String) -> Option<String> {
     let stated = html.split_once(r#"id="expect">"#).and_then(|(_, rest)| rest.split_once("</script>")).unwrap().0;
@@ -54,6 +63,9 @@ fn check(prefixes: &[&str]) {
     let only = std::env::var("TRAP").unwrap_or_default();
     let files = std::fs::read_dir(root().join("tests/fixtures/results")).unwrap().map(|entry| entry.unwrap().path());
     let named = files.map(|path| (path.file_name().unwrap().to_string_lossy().into_owned(), path));
+    let named = named.inspect(|(name, _)| {
+        assert!(name == "README.md" || KINDS.concat().iter().any(|kind| name.starts_with(kind)), "no test runs {name}");
+    });
     let own: Vec<_> = named.filter(|(name, _)| prefixes.iter().any(|prefix| name.starts_with(prefix))).collect();
     assert!(!own.is_empty());
     let chosen = own.iter().filter(|(name, _)| name.contains(&only));
@@ -65,25 +77,25 @@ fn check(prefixes: &[&str]) {
 
 #[test]
 fn amounts_are_exact_and_have_their_currency_and_basis() {
-    check(&["money-", "basis-", "hotel-"]);
+    check(KINDS[0]);
 }
 
 #[test]
 fn only_offers_are_offers() {
-    check(&["offers-", "fine-"]);
+    check(KINDS[1]);
 }
 
 #[test]
 fn a_list_is_read_to_its_end_or_refused() {
-    check(&["list-"]);
+    check(KINDS[2]);
 }
 
 #[test]
 fn results_for_another_query_are_never_ok() {
-    check(&["query-"]);
+    check(KINDS[3]);
 }
 
 #[test]
 fn no_results_blocks_and_failures_are_told_apart() {
-    check(&["none-", "empty-", "blocked-", "failed-"]);
+    check(KINDS[4]);
 }
