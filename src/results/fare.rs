@@ -249,10 +249,8 @@ fn choose<'s, 'v>(
             !(is_foreign && (each.price.size < first.size || lead.ends_with(['≈', '~', '(', '（'])))
         });
     }
-    if let [old, new, ..] = &amounts[..]
-        && is_replaced(sheet, row, old.price, new.price)
-    {
-        amounts.remove(0);
+    if let Some(old) = amounts.windows(2).position(|pair| is_replaced(sheet, row, pair[0].price, pair[1].price)) {
+        amounts.remove(old);
     }
     let is_unit = |each: &Labelled<'_, '_>| matches!(each.basis, Basis::PerPerson | Basis::PerNight | Basis::PerLeg);
     let unit = amounts.iter().find(|each| is_unit(each)).map(|each| each.price);
