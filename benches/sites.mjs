@@ -94,7 +94,7 @@ for (const concurrency of options.concurrency.split(',').map(Number)) {
   for (const side of names) print(`geometric mean of ${timed.length} sites`, side, overall(side), overall('Playwright'));
   if (rows.some(({ sides }) => Object.values(sides).some(({ wrong }) => wrong))) process.exitCode = 1;
   const bars = (key) => names.map((name) => ({ name, value: overall(name)[key], isOurs: name in OURS }));
-  const floor = concurrency === 1 ? [{ name: 'The form and results loading', value: geometricMean(timed.map((row) => row.floor)) }] : [];
+  const floor = concurrency === 1 ? [{ name: 'Floor: server and loads', value: geometricMean(timed.map((row) => row.floor)) }] : [];
   groups.push({ title: `Time a search, ${concurrency} at once (${timed.length} sites)`, unit: 'ms', bars: [...bars('ms'), ...floor] });
   if (concurrency === 1) groups.push({ title: 'CPU time a search, browser included', unit: 'ms', bars: bars('cpuMs') });
 }
